@@ -1,0 +1,1 @@
+"""Proofs about what a model does."""

@@ -1,0 +1,1 @@
+"""The user's columns: their values, domains and cells, and rows in and out."""

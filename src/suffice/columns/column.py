@@ -1,0 +1,18 @@
+"""One column of the user's table, as the model takes it."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import dataclass
+
+Name = str | int
+
+# Just inside the float32 range: scikit-learn rejects more, and CatBoost reads its ends as missing.
+LARGEST_FLOAT32 = 3.4e38
+
+
+@dataclass(frozen=True)
+class Column:
+    name: Name  # its position, where the model has no names
+    takes_missing: bool = True
+    largest: float = sys.float_info.max  # the greatest magnitude that counts as an ordinary number

@@ -1,0 +1,1 @@
+"""Models as plain arrays, free of the library that fitted them."""
