@@ -1,0 +1,1 @@
+"""Faithful copies of fitted models and saved files."""

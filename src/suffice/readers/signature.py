@@ -1,0 +1,59 @@
+"""What a model takes and gives: its columns and its classes."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.columns.column import Column, Name
+from suffice.errors import UnsupportedModel
+from suffice.readers.refusals import require
+
+# A file states these counts in a few bytes, and the libraries allocate whatever it states.
+MOST_COLUMNS = 1_000_000
+MOST_SCORES = 100_000
+
+
+def require_sane_counts(columns: int, scores: int) -> None:
+    for count, most, what in (columns, MOST_COLUMNS, "columns"), (scores, MOST_SCORES, "classes"):
+        require(count > 0, f"it claims {count} {what}")
+        if count > most:
+            raise UnsupportedModel(f"The model has {count:,} {what}; the limit is {most:,}.")
+
+
+def real_names(stored: Iterable[str] | None, placeholder: str = "{}") -> list[str] | None:
+    """The stored names, or None where the library has only numbered the columns."""
+    names = [] if stored is None else list(stored)
+    numbered = all(name in (str(i), placeholder.format(i)) for i, name in enumerate(names))
+    return None if numbered else names
+
+
+def make_columns(
+    names: Iterable[str] | None,
+    count: int,
+    *,
+    takes_missing: bool = True,
+    largest: float = sys.float_info.max,
+) -> tuple[Column, ...]:
+    labels: list[Name] = list(range(count)) if names is None else [str(name) for name in names]
+    require(len(labels) == count, f"it has {len(labels)} names for {count} columns")
+    if len(set(labels)) < count:
+        raise UnsupportedModel("The model's columns share a name. Rename them and fit it again.")
+    return tuple(Column(label, takes_missing, largest) for label in labels)
+
+
+def make_classes(labels: Any, scores: int) -> NDArray[Any]:
+    """The labels, or their numbers if `labels` is None. Two classes may share one score."""
+    classes = np.arange(max(scores, 2)) if labels is None else np.array(labels)
+    if len(classes) < 2:
+        raise UnsupportedModel("The model knows only one class, so it has no decision to explain.")
+    if len(classes) != max(scores, 2):
+        raise UnsupportedModel(
+            f"The model has {scores} scores for {len(classes)} classes. "
+            "Fit it on data that holds every class."
+        )
+    return classes
