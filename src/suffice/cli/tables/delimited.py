@@ -164,12 +164,16 @@ def _rewind(file: TextIO, skipped: int) -> TextIO:
 
 def _filled(lines: Iterator[str], delimiter: str, width: int) -> Iterator[bool]:
     """Whether each row holds anything. Raises on a ragged one, which pandas would pad or cut."""
-    for line in lines:
-        if '"' in line or line[0].isspace() or line[0] == delimiter:
-            cells = next(_split(chain([line], lines), delimiter, strict=True))
-            filled, count = not is_blank(cells), len(cells)
-        else:
-            filled, count = True, line.count(delimiter) + 1
-        if (filled and count != width) or "\0" in line:  # pandas ends a cell at a NUL.
-            raise ValueError("The row is irregular.")
+    for line in lines:  # Until the first quote, counting does the job faster than splitting.
+        if '"' in line or "\0" in line:
+            lines = chain([line], lines)
+            break
+        filled = line[0].isalnum() or bool(line.replace(delimiter, "").strip())
+        if filled and line.count(delimiter) != width - 1:
+            raise ValueError("A row is ragged.")
         yield filled
+    for cells in _split(lines, delimiter, strict=True):
+        content = "".join(cells).strip()
+        if content and (len(cells) != width or "\0" in content):  # pandas ends a cell at a NUL.
+            raise ValueError("A row is ragged, or is not text.")
+        yield bool(content)
