@@ -46,7 +46,7 @@ def decode(data: bytes) -> Any:
 def _value(data: bytes, at: int, depth: int) -> tuple[Any, int]:
     """The value that starts at `at`, and where it ends."""
     marker = data[at]
-    if marker == _ARRAY or marker == _OBJECT:
+    if marker in (_ARRAY, _OBJECT):
         require(depth < DEEPEST_NESTING, _TOO_DEEP)
         return (_array if marker == _ARRAY else _object)(data, at + 1, depth + 1)
     if marker == _TEXT:

@@ -15,7 +15,7 @@ from suffice.errors import UnsupportedModel
 from suffice.models.link import Link, Shape
 from suffice.models.trees import LEAF, Trees
 from suffice.readers import refusals
-from suffice.readers.nodes import Nodes, assemble, positions, require_trees
+from suffice.readers.nodes import Nodes, assemble, positions, require_trees, spread
 from suffice.readers.reading import Reading
 from suffice.readers.refusals import require
 from suffice.readers.signature import make_classes, make_columns, real_names, require_sane_counts
@@ -209,14 +209,9 @@ def _nodes(blocks: list[Fields]) -> Nodes:
     split = place < (leaves - 1)[tree]
     first_leaf = (leaves - 1)[tree[split]]
 
-    def spread(by_split: Any, at_leaves: Any = 0) -> Any:
-        by_node = np.full(len(split), at_leaves, by_split.dtype)
-        by_node[split] = by_split
-        return by_node
-
     def child(stored: Ints) -> Any:
         require((stored < first_leaf) & (~stored <= first_leaf), "a child lies outside its tree")
-        return spread(np.where(stored < 0, first_leaf + ~stored, stored), LEAF)
+        return spread(split, np.where(stored < 0, first_leaf + ~stored, stored), LEAF)
 
     # Inputs that are replaced by zero all go the way of zero.
     zero_left = threshold >= 0
@@ -229,9 +224,9 @@ def _nodes(blocks: list[Fields]) -> Nodes:
         sizes=sizes,
         left=child(left),
         right=child(right),
-        input=spread(column),
-        cut=spread(cut),
-        missing_left=spread(np.where(mode == 0, zero_left, (decision & _DEFAULT_LEFT) != 0)),
+        input=spread(split, column),
+        cut=spread(split, cut),
+        missing_left=spread(split, np.where(mode == 0, zero_left, (decision & _DEFAULT_LEFT) != 0)),
         value=value,
-        hole_is_missing=spread(mode == _ZERO_IS_MISSING),
+        hole_is_missing=spread(split, mode == _ZERO_IS_MISSING),
     )

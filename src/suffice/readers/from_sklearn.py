@@ -46,7 +46,8 @@ class _Original:
         return self._call("predict", rows)
 
     def scores(self, rows: Any) -> Floats:
-        return self._call(self.scorer, rows).reshape(len(rows), -1) * self.scale
+        scores: Floats = self._call(self.scorer, rows).reshape(len(rows), -1)
+        return scores * self.scale
 
     def _call(self, method: str, rows: Any) -> NDArray[Any]:
         with np.errstate(all="ignore"):  # The check for infinities adds up the inputs.

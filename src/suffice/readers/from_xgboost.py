@@ -43,6 +43,7 @@ _SHAPES: dict[str, Shape] = {
     "reg:pseudohubererror": "identity",
     "reg:quantileerror": "identity",
 }
+_SMALLEST_CHANCE = np.float32(1e-6)  # A base_score closer to 0 or 1 is moved this far away.
 _PRUNED = 2**31 - 1  # the column of a node that pruning has removed
 
 
@@ -92,7 +93,7 @@ def read_document(data: bytes, document: Any) -> Reading:
     else:
         model = xgboost.Booster()
     with xgboost.config_context(verbosity=0):
-        model.load_model(bytearray(data))
+        model.load_model(bytearray(data.lstrip()))
         if type(model) is xgboost.Booster and "best_iteration" in attributes:
             _require_no_extra_rounds(int(attributes["best_iteration"]) + 1, model)
     return read_object(model)
@@ -251,6 +252,7 @@ def _intercept(learner: Any, inputs: int) -> Floats:
         base = np.array(parameters["base_score"].strip("[]").split(","), np.float32)
         require(len(base) in (1, scores), "its base_score does not match its classes")
         if shape == "sigmoid":  # The odds are rounded as XGBoost rounds them.
+            base = np.clip(base, _SMALLEST_CHANCE, 1 - _SMALLEST_CHANCE)
             base = -np.log(1 / base - 1, dtype=np.float64)
         elif shape == "exp":
             base = np.log(base, dtype=np.float64)

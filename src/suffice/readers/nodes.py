@@ -20,7 +20,7 @@ from suffice.readers.rounding import sum_error
 
 @dataclass(frozen=True)
 class Nodes:
-    """The nodes of all trees, end to end. Children are numbered within their tree, the root as 0."""
+    """All trees, end to end. Children are numbered within their tree, whose root is 0."""
 
     sizes: Ints  # by tree
     left: Ints  # LEAF at a leaf, where only `value` counts
@@ -44,6 +44,13 @@ def positions(sizes: Ints) -> tuple[Ints, Ints]:
     """For items in consecutive groups of the given sizes: the group, and the place within it."""
     group = np.repeat(np.arange(len(sizes)), sizes)
     return group, np.arange(len(group)) - (np.cumsum(sizes) - sizes)[group]
+
+
+def spread(split: Bools, by_split: Any, at_leaves: int = 0) -> Any:
+    """An array by node, from one that has entries for the splits alone."""
+    by_node = np.full(len(split), at_leaves, by_split.dtype)
+    by_node[split] = by_split
+    return by_node
 
 
 def require_trees(count: int) -> None:
@@ -135,4 +142,4 @@ def _parents_first(left: Ints, right: Ints, tree: Ints, root: Bools, spare: Bool
         depth, ancestor = depth + depth[ancestor], ancestor[ancestor]
     require(root[ancestor] == used, "its nodes form a cycle")
     order = np.lexsort((depth, tree))
-    return order[used[order]]
+    return np.compress(used[order], order)
