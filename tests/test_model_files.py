@@ -13,7 +13,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from test_readers import CLASSIFIERS, OTHERS, assert_faithful, fitted, lgbm, table, walk
+from test_readers import CLASSIFIERS, OTHERS, assert_faithful, cat, fitted, lgbm, table, walk
 from zoo import ZOO
 
 from suffice.errors import BadInput, SufficeError, UnsupportedModel
@@ -92,6 +92,13 @@ def test_catboost_file_keeps_its_threshold_and_names(suffix, tmp_path):
     reading = read(save(model, suffix, tmp_path))
     assert_faithful(reading, model.predict, X)
     assert [column.name for column in reading.columns] == list(X.columns)
+
+
+def test_catboost_keeps_its_remarks_on_settings_to_itself(tmp_path, capfd):
+    path = save(fitted(cat(learning_rate=1.5))[0], "json", tmp_path)
+    capfd.readouterr()
+    read(path)
+    assert capfd.readouterr() == ("", "")
 
 
 def test_early_stopping_follows_the_interface_that_saved_the_file(tmp_path):

@@ -191,6 +191,7 @@ CLASSIFIERS = {
     "catboost max": cat(nan_mode="Max"),
     "catboost many borders": cat(border_count=1000, iterations=12),
     "catboost depthwise": cat(grow_policy="Depthwise", min_data_in_leaf=40, nan_mode="Max"),
+    "catboost without splits": cat(grow_policy="Depthwise", min_data_in_leaf=1000),
     "catboost lossguide": cat(grow_policy="Lossguide", depth=6, max_leaves=9),
 }
 OTHERS = {
@@ -208,6 +209,7 @@ OTHERS = {
     "catboost class order": (3, cat(class_names=[2, 0, 1])),
     "catboost unseen class": (3, cat(class_names=[2, 7, 0, 1])),
     "catboost cross entropy": (2, cat(loss_function="CrossEntropy")),
+    "focal": (2, cat(loss_function="Focal:focal_alpha=0.3;focal_gamma=2")),
     "one against all": (3, cat(loss_function="MultiClassOneVsAll")),
     "tree regressor": (None, DecisionTreeRegressor(max_depth=4)),
     "forest regressor": (None, scikit("RandomForestRegressor", max_depth=4)),

@@ -119,7 +119,8 @@ def _nodes(model: Table, tests: _Tests, values: Floats) -> Nodes:
         and np.array_equal(starts, np.cumsum(counts) - counts),
         "its trees do not have their stated sizes",
     )
-    require((splits >= 0) & (splits < len(tests.cut)), "a node tests a border that does not exist")
+    borders = max(len(tests.cut), 1)  # A stored leaf names border 0, even if there is none.
+    require((splits >= 0) & (splits < borders), "a node tests a border that does not exist")
     if model.length(_Field.STEPS):
         shape = _stepped(model, counts, values.shape[1])
     else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import math
 import tempfile
@@ -29,6 +30,7 @@ from suffice.readers.signature import make_classes, make_columns, real_names, re
 _CLASSIFYING_LOSSES: dict[str, Shape] = {
     "Logloss": "sigmoid",
     "CrossEntropy": "sigmoid",
+    "Focal": "sigmoid",
     "MultiClass": "softmax",
     "MultiClassOneVsAll": "sigmoid",
 }
@@ -84,7 +86,7 @@ def read_object(model: Any) -> Reading:
 def read_file(data: bytes) -> Reading:
     contents = cbm.parse(data)
     _scored_classes(contents.metadata, len(contents.trees.intercept))
-    return read_object(catboost.CatBoost().load_model(blob=data))
+    return _load(blob=data)
 
 
 def read_document(data: bytes, document: Any) -> Reading:
@@ -92,7 +94,13 @@ def read_document(data: bytes, document: Any) -> Reading:
     with tempfile.TemporaryDirectory() as directory:  # CatBoost reads JSON only from a path.
         path = Path(directory, "model.json")
         path.write_bytes(data)
-        return read_object(catboost.CatBoost().load_model(str(path), format="json"))
+        return _load(fname=str(path), format="json")
+
+
+def _load(**source: Any) -> Reading:
+    # The loader prints what it thinks of the stored training settings.
+    with catboost.core.log_fixup(io.StringIO(), io.StringIO()):
+        return read_object(catboost.CatBoost().load_model(**source))
 
 
 def _prediction_type(model: Any, loss: str, scores: int) -> str:
