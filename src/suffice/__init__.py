@@ -1,1 +1,48 @@
-"""Proofs about what a model does."""
+"""Proofs about what a model does: which inputs force a prediction, and what flips it."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from suffice.errors import BadInput, SufficeError, Undecided, UnsupportedModel
+
+if TYPE_CHECKING:
+    from suffice.answers.contrast import Contrast
+    from suffice.answers.reason import Reason
+    from suffice.answers.verdict import Verdict
+    from suffice.columns.values import OneOf, Range
+    from suffice.explainer import Explainer
+
+__all__ = [
+    "BadInput",
+    "Contrast",
+    "Explainer",
+    "OneOf",
+    "Range",
+    "Reason",
+    "SufficeError",
+    "Undecided",
+    "UnsupportedModel",
+    "Verdict",
+]
+
+# Imported on first use, so that `suffice --help` does not wait for pandas and numba.
+_HOMES = {
+    "Contrast": "answers.contrast",
+    "Explainer": "explainer",
+    "OneOf": "columns.values",
+    "Range": "columns.values",
+    "Reason": "answers.reason",
+    "Verdict": "answers.verdict",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'suffice' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"suffice.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

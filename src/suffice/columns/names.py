@@ -59,6 +59,14 @@ def listed(names: Sequence[Hashable]) -> str:
     return shown + (f" and {rest} more" if rest > 0 else "")
 
 
+def unknown(name: object, known: Sequence[str | int], where: str) -> BadInput:
+    """The error for an option that names something which is not there."""
+    spellings = {loose(label): label for label in known}
+    close = difflib.get_close_matches(loose(str(name)), spellings, n=1)
+    hint = f"Did you mean {spellings[close[0]]!r}?" if close else f"Choose from {listed(known)}."
+    return BadInput(f"{where} names {name!r}, which is unknown. {hint}")
+
+
 def _lacking(missing: Sequence[str | int], spare: Sequence[Hashable]) -> BadInput:
     one = len(missing) == 1
     message = f"The model's {'column' if one else 'columns'} {listed(missing)} "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -15,3 +16,10 @@ class Link:
     shape: Shape = "identity"
     divisor: float = 1.0  # positive: the number of trees that are averaged, for instance
     roundoff: float = 2.0**-53  # of the floats in which the library computes the link
+
+    def blur(self, score: float) -> float:
+        """Scores near this one can swap or tie in the library's link only if they are this close."""
+        x = abs(score) / self.divisor
+        # A sigmoid flattens out: 1 / (q * (1 - q)) of the score makes one unit of probability.
+        flatness = 2 + 2 * math.cosh(min(x, 700)) if self.shape == "sigmoid" else 4
+        return 8 * self.roundoff * self.divisor * (flatness + x)

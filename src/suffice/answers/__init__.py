@@ -1,0 +1,1 @@
+"""What the queries return: the result, how much of it was proved, and both in words."""

@@ -1,0 +1,146 @@
+"""What every answer has."""
+
+from __future__ import annotations
+
+import html
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from suffice.columns.column import Name
+from suffice.columns.domain import Domain
+from suffice.columns.names import listed
+from suffice.columns.schema import Rows
+from suffice.columns.values import plain, show
+
+_REACH = {
+    "numbers": "any finite number",
+    "data": "any value in the range of the data",
+    "stated": "any value of its domain",
+    "radius": "any value within the radius",
+}
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Answer(ABC):
+    complete: bool
+    seconds: float
+    domain: Domain
+    feature_count: int
+    noun: str = "column"  # "feature" where columns are grouped
+
+    @property
+    @abstractmethod
+    def status(self) -> str: ...
+
+    @abstractmethod
+    def summary(self) -> dict[str, Any]:
+        """The main fields, as `explain` tabulates them."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON. A missing value and an infinite bound are both null."""
+        fields = {"answer": type(self).__name__.lower(), **self.summary(), **self._details()}
+        domain = {"domain": self.domain.to_dict(), "single_valued": self.domain.single_valued}
+        result: dict[str, Any] = _jsonable(fields | domain)
+        return result
+
+    def _details(self) -> dict[str, Any]:
+        return {}
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(str(self))}</pre>"
+
+    def _count(self, count: float) -> str:
+        return f"{count:g} {self.noun}{'' if count == 1 else 's'}"
+
+    def _scope(self, fixed: Collection[Name] = ()) -> str:
+        """Which values of a freed column the proof covers."""
+        gaps = " or be missing" if self.domain.box.missing.any() else ""
+        gaps += " where the domain allows" if gaps and not self.domain.box.missing.all() else ""
+        text = f"A free column may take {_REACH[self.domain.origin]}{gaps}."
+        stuck = [name for name in self.domain.single_valued if name not in fixed]
+        return text + (f" The domain allows only one value for {listed(stuck)}." if stuck else "")
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class SetAnswer(Answer):
+    exists: bool | None
+    features: tuple[Name, ...] | None
+    guarantee: str | None
+    lower_bound: float
+    undecided: tuple[Name, ...] = ()
+    at_most: int | None = None
+    prediction: Any = None
+
+    @property
+    def status(self) -> str:
+        if not self.exists:
+            return "unknown" if self.exists is None else "impossible"
+        return "proved" if self.complete else "partial"
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "prediction": self.prediction,
+            "features": self.features,
+            "size": None if self.features is None else len(self.features),
+            "exists": self.exists,
+            "guarantee": self.guarantee,
+            "lower_bound": self.lower_bound,
+            "status": self.status,
+            "complete": self.complete,
+            "seconds": self.seconds,
+        }
+
+    def _details(self) -> dict[str, Any]:
+        return {"undecided": self.undecided}
+
+    def _strength(self, thing: str) -> str:
+        if self.guarantee == "smallest":
+            return f"No smaller {thing} exists."
+        if self.guarantee == "valid":
+            text = f"The search ended before it knew whether it needs {listed(self.undecided)}."
+        else:
+            text = f"No {self.noun} can be left out."
+        if not self.complete and math.isfinite(self.lower_bound) and self.lower_bound > 1:
+            text += f" A smaller {thing} may exist, but none under {self._count(self.lower_bound)}."
+        elif not self.complete and self.guarantee != "valid":
+            text += f" A smaller {thing} may exist."
+        return text
+
+
+@dataclass
+class Changed:
+    """A row that differs from one of the user's. It is put into their form when first wanted."""
+
+    rows: Rows
+    at: int
+    values: dict[int, Any]  # by column
+    changes: dict[Name, tuple[Any, Any]]  # before and after
+    _row: Any = field(default=None, repr=False)
+
+    @property
+    def row(self) -> Any:
+        if self._row is None:
+            self._row = self.rows.changed(self.at, self.values)
+        return self._row
+
+    def lines(self) -> list[str]:
+        return [
+            f"  {name}: {show(old)} -> {show(new)}" for name, (old, new) in self.changes.items()
+        ]
+
+    def to_dict(self) -> dict[Name, Any]:
+        return {name: {"from": old, "to": new} for name, (old, new) in self.changes.items()}
+
+
+def _jsonable(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(key): _jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_jsonable(item) for item in value]
+    return _jsonable(value.to_dict()) if hasattr(value, "to_dict") else plain(value)

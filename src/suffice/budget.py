@@ -1,0 +1,72 @@
+"""What one query may spend: seconds, search steps, or both."""
+
+from __future__ import annotations
+
+import math
+from numbers import Integral, Real
+from time import perf_counter
+
+from suffice.errors import BadInput
+
+DEFAULT_TIME_LIMIT = 10.0
+UNLIMITED = 2**60
+_SLICE_SECONDS = 0.02  # Kernels come back this often, so that deadlines and Ctrl-C work.
+
+
+class _Default(float):
+    """The time limit that nobody asked for, which gives way to `effort`."""
+
+
+TIME_LIMIT: float = _Default(DEFAULT_TIME_LIMIT)
+
+
+class Limits:
+    """The user's `time_limit` and `effort`, checked once for any number of rows."""
+
+    def __init__(self, time_limit: float | None, effort: int | None) -> None:
+        if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
+            raise BadInput(f"time_limit is {time_limit!r}. Give seconds, or None for no limit.")
+        if effort is not None and not (isinstance(effort, Integral) and effort >= 0):
+            raise BadInput(f"effort is {effort!r}. Give a whole number of search steps.")
+        if effort is not None and isinstance(time_limit, _Default):
+            time_limit = None
+        self.seconds = math.inf if time_limit is None else float(time_limit)
+        self.steps = UNLIMITED if effort is None else min(int(effort), UNLIMITED)
+
+    def cancel(self) -> None:
+        """Stop every search under these limits, in whichever thread it runs."""
+        self.seconds = 0.0
+
+
+class Budget:
+    """A running clock and step count."""
+
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self.started = perf_counter()
+        self.spent = 0
+        self._share = 1.0
+
+    @property
+    def elapsed(self) -> float:
+        return perf_counter() - self.started
+
+    @property
+    def exhausted(self) -> bool:
+        return self.grant(1.0) == 0
+
+    def keep_back(self, share: float) -> None:
+        """Run out early by this share of the whole, until told otherwise."""
+        self._share = 1 - share
+
+    def grant(self, pace: float) -> int:
+        """The steps that a kernel may take now, at about `pace` steps a second; 0 means stop."""
+        left = self.limits.seconds * self._share - (perf_counter() - self.started)
+        if left <= 0:
+            return 0
+        steps_left = math.ceil(self.limits.steps * self._share) - self.spent
+        return max(0, min(int(min(left, _SLICE_SECONDS) * pace) + 1, steps_left))
+
+    def planned_steps(self, pace: float) -> int:
+        """The whole budget in steps. It never reads the clock, so plans made from it repeat."""
+        return int(min(self.limits.seconds * pace, self.limits.steps))

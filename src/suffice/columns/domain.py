@@ -1,0 +1,175 @@
+"""The values that a freed column may take."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from suffice.arrays import Bools, Floats
+from suffice.columns.box import Box
+from suffice.columns.column import Name
+from suffice.columns.grid import Grid
+from suffice.columns.rounding import short_number
+from suffice.columns.schema import Rows, Schema
+from suffice.columns.values import OneOf, Range, Values, show
+from suffice.errors import BadInput
+
+
+class Domain(Mapping[Name, Values]):
+    """What an answer holds over: for each column, a `Range` or a `OneOf`."""
+
+    def __init__(self, schema: Schema, box: Box, origin: str) -> None:
+        self.schema, self.box, self.origin = schema, box, origin
+
+    def __getitem__(self, name: Name) -> Values:
+        box, column = self.box, self.schema.position[name]
+        missing, largest = bool(box.missing[column]), self.schema.largest[column]
+        if column in box.listed or box.low[column] > box.high[column]:
+            numbers = box.numbers(column).tolist() if column in box.listed else []
+            return OneOf(*(self.schema.value(column, n) for n in numbers), missing=missing)
+        low = box.low[column] if box.low[column] > -largest else -math.inf
+        high = box.high[column] if box.high[column] < largest else math.inf
+        return Range(low, high, whole=bool(box.whole[column]), missing=missing)
+
+    def __iter__(self) -> Iterator[Name]:
+        return iter(self.schema.names)
+
+    def __len__(self) -> int:
+        return len(self.schema.names)
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{name}: {values}" for name, values in self.items())
+
+    @cached_property
+    def single_valued(self) -> tuple[Name, ...]:
+        """The columns that cannot move at all."""
+        return tuple(self.schema.names[i] for i in np.flatnonzero(self.box.single_valued()))
+
+    @cached_property
+    def without_missing(self) -> Domain:
+        box = self.box.copy()
+        box.missing[:] = False
+        return Domain(self.schema, box, self.origin) if self.box.missing.any() else self
+
+    def to_dict(self) -> dict[str, Any]:
+        return {str(name): values.to_dict() for name, values in self.items()}
+
+
+class Domains:
+    """The domain that the user set up, and how each row stretches or narrows it."""
+
+    def __init__(
+        self, schema: Schema, grid: Grid, data: Floats | None, stated: Any, radius: Any
+    ) -> None:
+        self.schema, count = schema, len(schema.columns)
+        if data is None:
+            box = Box(-schema.largest, schema.largest.copy(), *np.zeros((2, count), bool))
+        else:
+            box = _from_data(data, grid)
+        self._stated = np.zeros(count, bool)
+        for column, values in _by_column(schema, stated, "domain").items():
+            restrict(box, schema, column, values, "domain")
+            self._stated[column] = True
+        if box.single_valued().all():
+            raise BadInput(
+                "The domain holds every column to one value, so any claim would be trivially true. "
+                "Give more rows as data, or a wider domain."
+            )
+        self._radius = _radius(schema, radius)
+        origin = "stated" if self._stated.any() else "numbers" if data is None else "data"
+        self.usual = Domain(schema, box, origin if self._radius is None else "radius")
+
+    def check(self, rows: Rows) -> Bools:
+        """Which rows the usual domain serves as it is. A row outside a stated one is an error."""
+        outside = ~self.usual.without_missing.box.holds(rows.values)
+        if outside.any():
+            beyond = self._stated & ~self.usual.box.holds(rows.values)
+            for row, column in np.argwhere(beyond)[:1].tolist():
+                name, value = self.schema.names[column], rows.values[row, column]
+                raise BadInput(
+                    f"Column {name!r} of {rows.label(row)} is {show(self.schema.value(column, value))}, "
+                    f"outside its domain ({self.usual[name]}), so no proof would cover that row. "
+                    "Widen the domain."
+                )
+        served: Bools = ~outside.any(axis=1) & (self._radius is None)
+        return served
+
+    def around(self, row: Floats, usual: Domain) -> Domain:
+        """`usual`, or a variant of it, stretched to hold the row and then cut to the radius."""
+        outside = ~usual.box.holds(row)
+        if self._radius is None and not outside.any():
+            return usual
+        box, missing = usual.box.copy(), np.isnan(row)
+        box.missing |= missing
+        box.low, box.high = np.fmin(box.low, row), np.fmax(box.high, row)
+        box.whole &= missing | (row == np.floor(row))
+        if self._radius is not None:
+            near = np.isfinite(self._radius)
+            with np.errstate(over="ignore"):
+                box.low = np.fmax(box.low, row - self._radius)
+                box.high = np.fmin(box.high, row + self._radius)
+            # No number is near a missing value.
+            box.missing &= missing | ~near
+            box.low[near & missing], box.high[near & missing] = np.inf, -np.inf
+        return Domain(self.schema, box, usual.origin)
+
+
+def restrict(box: Box, schema: Schema, column: int, values: Any, where: str) -> None:
+    """Replace what the box holds for one column."""
+    name, largest = schema.names[column], schema.largest[column]
+    if not isinstance(values, Range | OneOf):
+        raise BadInput(
+            f"{where} has {values!r} for {name!r}. Give Range(low, high) or OneOf(a, b)."
+        )
+    if values.missing and not schema.takes_missing[column]:
+        raise BadInput(f"{where} lets {name!r} be missing, which this model does not accept.")
+    box.missing[column] = values.missing
+    box.listed.pop(column, None)
+    if isinstance(values, Range):
+        box.low[column], box.high[column] = max(values.low, -largest), min(values.high, largest)
+        box.whole[column] = values.whole
+        if box.low[column] > box.high[column]:
+            raise BadInput(f"{where} for {name!r} lies beyond {largest:.3g}, the model's limit.")
+        return
+    for value in values.values:
+        if not (isinstance(value, Real | np.bool_) and abs(float(value)) <= largest):
+            raise BadInput(f"{where} has {value!r} for {name!r}, where the model needs a number.")
+    box.listed[column] = np.unique(np.array(values.values, np.float64))
+    box.low[column], box.high[column], box.whole[column] = -largest, largest, False
+
+
+def _by_column(schema: Schema, given: Any, where: str) -> dict[int, Any]:
+    if isinstance(given, Mapping):
+        return {schema.find(name, where): value for name, value in given.items()}
+    return {} if given is None else dict.fromkeys(range(len(schema.columns)), given)
+
+
+def _radius(schema: Schema, given: Any) -> Floats | None:
+    radius = np.full(len(schema.columns), np.inf)
+    for column, distance in _by_column(schema, given, "radius").items():
+        if not (isinstance(distance, Real) and distance >= 0):
+            raise BadInput(
+                f"radius is {distance!r}. Give a distance of 0 or more, or a dict of them."
+            )
+        radius[column] = distance
+    return None if given is None else radius
+
+
+def _from_data(data: Floats, grid: Grid) -> Box:
+    missing = np.isnan(data)
+    low, high = np.fmin.reduce(data), np.fmax.reduce(data)
+    whole = (missing | (data == np.floor(data))).all(axis=0) & ~np.isnan(low)
+    box = Box(np.nan_to_num(low), np.nan_to_num(high), whole, missing.any(axis=0))
+    # A thin sample must not make proofs cheap, so reach the outermost cells whatever was seen.
+    for column, (first, last) in enumerate(
+        zip(grid.first.tolist(), grid.missing - 1, strict=False)
+    ):
+        for end, cell in (box.low, first), (box.high, last):
+            cell_range = grid.low.item(cell), grid.high.item(cell)
+            end[column] = short_number(*cell_range, end.item(column), whole=whole[column])
+    return box

@@ -1,0 +1,85 @@
+"""Features: columns, or named groups of columns that are fixed or freed together."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from suffice.arrays import Bools, Floats, Ints
+from suffice.columns import names
+from suffice.columns.column import Name
+from suffice.columns.schema import Schema
+from suffice.errors import BadInput
+
+
+def as_list(given: Any) -> list[Any]:
+    """A lone name stands for a list of one."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+class Features:
+    """In the model's order. Searches see only the *members*: the features that the model reads."""
+
+    def __init__(
+        self, schema: Schema, groups: Mapping[Name, Any] | None, read: Bools, importance: Floats
+    ) -> None:
+        owner = _owners(schema, groups or {})
+        self.columns: dict[Name, list[int]] = {}
+        for column, name in enumerate(schema.names):
+            self.columns.setdefault(owner.get(column, name), []).append(column)
+        self.names = tuple(self.columns)
+        self.grouped = bool(owner)
+        self._group_of = {schema.names[column]: group for column, group in owner.items()}
+        if not read.any():  # A constant model still needs something to search over.
+            read = np.arange(len(read)) == 0
+        members = {name: [c for c in own if read[c]] for name, own in self.columns.items()}
+        self.members = [name for name, own in members.items() if own]
+        self.member_columns = [members[name] for name in self.members]
+        self._member = {name: i for i, name in enumerate(self.members)}
+        weight = [sum(importance[own].tolist()) for own in self.member_columns]
+        self.order: Ints = np.argsort(weight, kind="stable")
+
+    def check(self, given: Any, where: str) -> list[Name]:
+        """The named features, each once, in the order given."""
+        for name in (found := as_list(given)):
+            if not isinstance(name, Hashable) or name not in self.columns:
+                if isinstance(name, Hashable) and name in self._group_of:
+                    raise BadInput(
+                        f"{where} names the column {name!r}, which is part of the group "
+                        f"{self._group_of[name]!r}. Name the group."  # type: ignore[index]
+                    )
+                raise names.unknown(name, self.names, where)
+        return list(dict.fromkeys(found))
+
+    def numbers(self, features: Iterable[Name]) -> Ints:
+        return np.array([self._member[name] for name in features if name in self._member], np.int64)
+
+    def mask(self, features: Iterable[Name]) -> Bools:
+        mask = np.zeros(len(self.members), bool)
+        mask[self.numbers(features)] = True
+        return mask
+
+    def named(self, members: Bools) -> tuple[Name, ...]:
+        return tuple([self.members[i] for i in members.nonzero()[0].tolist()])
+
+
+def _owners(schema: Schema, groups: Mapping[Name, Any]) -> dict[int, Name]:
+    if not isinstance(groups, Mapping):
+        raise BadInput('groups must be a dict, such as {"loan": ["Amount", "Price"]}.')
+    owner: dict[int, Name] = {}
+    for group, given in groups.items():
+        if not (columns := as_list(given)):
+            raise BadInput(f"The group {group!r} is empty. List its columns, or leave it out.")
+        for name in columns:
+            column = schema.find(name, f"The group {group!r}")
+            if owner.setdefault(column, group) != group:
+                raise BadInput(
+                    f"Column {name!r} is in the groups {owner[column]!r} and {group!r}. "
+                    "Put it in only one."
+                )
+    for group in groups:
+        if group in schema.position and schema.position[group] not in owner:
+            raise BadInput(f"The group {group!r} has the name of a column outside it. Rename it.")
+    return owner

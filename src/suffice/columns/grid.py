@@ -1,0 +1,72 @@
+"""Each column as a list of cells, within which a model cannot tell values apart."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from suffice.arrays import Bools, Floats, Ints
+from suffice.columns.box import Box
+from suffice.columns.column import Column
+from suffice.jit import kernel
+
+
+@kernel
+def _locate(first: Ints, high: Floats, rows: Floats, cells: Ints) -> None:
+    for i in range(len(rows)):
+        for column in range(rows.shape[1]):
+            value, low, top = rows[i, column], first[column], first[column + 1] - 2
+            if value != value:
+                low = top + 1
+            while low < top:
+                middle = (low + top) >> 1
+                if value <= high[middle]:
+                    top = middle
+                else:
+                    low = middle + 1
+            cells[i, column] = low
+
+
+class Grid:
+    """Column `j` owns cells `first[j]:first[j + 1]`: closed intervals in order, then missing."""
+
+    def __init__(self, columns: Sequence[Column], cuts: Sequence[Floats]) -> None:
+        """A cut is the greatest float of the interval below it."""
+        tops = []
+        for column, given in zip(columns, cuts, strict=True):
+            inner = np.unique(given[(-column.largest <= given) & (given < column.largest)])
+            tops.append(np.append(inner, [column.largest, np.nan]))
+        sizes = [len(top) for top in tops]
+        self.first: Ints = np.cumsum([0, *sizes])
+        self.column: Ints = np.repeat(np.arange(len(columns)), sizes)
+        self.high: Floats = np.concatenate(tops)
+        with np.errstate(over="ignore"):
+            self.low: Floats = np.nextafter(np.roll(self.high, 1), np.inf)
+        self.low[self.first[:-1]] = [-column.largest for column in columns]
+        self.missing: Ints = self.first[1:] - 1
+        self.low[self.missing] = np.nan
+        self.possible: Bools = np.ones(len(self.high), bool)
+        self.possible[self.missing] = [column.takes_missing for column in columns]
+        # Any value stands for its cell; the one nearest to zero is safe in every arithmetic.
+        self.sample: Floats = np.clip(0.0, self.low, self.high)
+
+    def cuts(self, column: int) -> Floats:
+        return self.high[self.first[column] : self.first[column + 1] - 2]
+
+    def locate(self, rows: Floats) -> Ints:
+        """The cell of each value. `rows` is two-dimensional, C-ordered and writable."""
+        cells = np.empty(rows.shape, np.int64)
+        _locate(self.first, self.high, rows, cells)
+        return cells
+
+    def meets(self, box: Box) -> Bools:
+        """For each cell, whether it holds a value of the box."""
+        low = np.maximum(self.low, box.low[self.column])
+        high = np.minimum(self.high, box.high[self.column])
+        met: Bools = np.where(box.whole[self.column], np.ceil(low), low) <= high
+        for column in box.listed:
+            met[self.first[column] : self.first[column + 1]] = False
+            met[self.first[column] + np.searchsorted(self.cuts(column), box.numbers(column))] = True
+        met[self.missing] = box.missing
+        return met

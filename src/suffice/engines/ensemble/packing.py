@@ -1,0 +1,170 @@
+"""From a goal on scores to blocks of integer leaves and their limits."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from suffice.arrays import Floats, Ints
+from suffice.engines.ensemble.kernel import Goals, Index, Pack
+from suffice.engines.ensemble.layout import Layout, starts
+from suffice.engines.ensemble.needs import spread_masks, trace
+from suffice.models.ensemble import Ensemble
+from suffice.models.goal import Below, Goal
+from suffice.models.trees import LEAF
+
+Terms = tuple[tuple[int, int], ...]
+
+_SUM_BITS = 58  # leaves room in an int64 for sums of prices, which are differences of leaves
+_EXACT_GRAIN = 2.0**24  # multiples of its inverse add up exactly in float64
+
+
+class Block(NamedTuple):
+    """The trees that feed these signed scores. `allowance` is taken off each inexact leaf."""
+
+    terms: Terms
+    allowance: float
+
+
+class _Leaves(NamedTuple):
+    """Sorted by tree, then by value. A negative node stands for all the highest leaves."""
+
+    per_tree: Ints
+    node: Ints
+    value: Ints
+    kind: Ints
+
+
+class Packer:
+    def __init__(self, ensemble: Ensemble, layout: Layout) -> None:
+        self.ensemble, self.layout = ensemble, layout
+        trees = ensemble.trees
+        self.scale = 2.0 ** min(_SUM_BITS - math.frexp(2 * ensemble.reach().max())[1], 1000)
+        self._all_exact = bool((trees.value * _EXACT_GRAIN % 1 == 0).all())
+        leaves = np.flatnonzero(trees.left == LEAF)
+        self._need_count = np.zeros(len(trees.left) + 1, np.int64)  # The last is for node -1.
+        self._need_count[leaves] = self._trace(leaves, np.empty(0, np.uint32))
+        self._leaves = leaves[self._need_count[leaves] >= 0]
+
+    def _trace(self, leaves: Ints, sides: Index) -> Ints:
+        space, count = self.layout.space, np.empty(len(leaves), np.int64)
+        scratch = np.full(2 * len(space.table_start), -1)
+        trace(
+            self.ensemble.parent, self.layout.way_in, space.axis_of, leaves, count, sides, scratch
+        )
+        return count
+
+    def _blocks_of(self, below: Below) -> list[Block]:
+        # Where ties are decided exactly, the band is charged to the leaves that can cause it.
+        allowance = 0.0 if below.tie is None else below.band
+        if len(self.ensemble.trees.intercept) <= 2:
+            return [Block(tuple(sorted(below.terms)), allowance)]
+        return [Block((term,), allowance) for term in below.terms]  # shared between rivals
+
+    def blocks(self, goal: Goal) -> tuple[Block, ...]:
+        found = (b for option in goal.options for below in option for b in self._blocks_of(below))
+        return tuple(dict.fromkeys(found))
+
+    def _sorted_leaves(self, block: Block) -> _Leaves:
+        trees, tree_of = self.ensemble.trees, self.ensemble.tree_of
+        weights = np.zeros(len(trees.intercept), np.int64)
+        for score, sign in block.terms:
+            weights[score] = sign
+        by_tree = weights[trees.output[:, None] + np.arange(trees.value.shape[1])]
+        node = self._leaves[by_tree.any(axis=1)[tree_of[self._leaves]]]
+        feeds = np.flatnonzero(by_tree.any(axis=0))
+        parts: Floats = trees.value[node[:, None], feeds] * by_tree[tree_of[node][:, None], feeds]
+        value = np.floor(parts * self.scale).astype(np.int64).sum(axis=1)
+        if block.allowance:
+            value -= self._units(block.allowance) * (parts * _EXACT_GRAIN % 1 != 0).any(axis=1)
+        order = np.lexsort((value, tree_of[node]))
+        node, value, parts, tree = node[order], value[order], parts[order], tree_of[node[order]]
+        new_tree = np.diff(tree, prepend=-1) != 0
+        new_kind = new_tree | (np.diff(parts, axis=0, prepend=np.nan) != 0).any(axis=1)
+        kind, tree = np.cumsum(new_kind), np.cumsum(new_tree) - 1
+        # A tree gives its highest value wherever it gives no other, so those leaves need no masks.
+        last = np.cumsum(np.bincount(tree)) - 1
+        highest = kind == kind[last][tree]
+        node[last[np.bincount(tree[highest]) > 1]] = -1
+        highest[last] = False
+        keep = ~highest
+        return _Leaves(np.bincount(tree[keep]), node[keep], value[keep], kind[keep])
+
+    def _units(self, amount: float) -> int:
+        return math.ceil(min(max(amount * self.scale, -(2.0**60)), 2.0**60))
+
+    def pack(self, blocks: tuple[Block, ...]) -> Pack:
+        parts = [self._sorted_leaves(block) for block in blocks]
+        leaves = _Leaves(*map(np.concatenate, zip(*parts, strict=True)))
+        tree_words = starts((leaves.per_tree + 63) // 64)
+        block_trees = starts([len(part.per_tree) for part in parts])
+        shift = 64 * tree_words[:-1].astype(np.int64) - starts(leaves.per_tree)[:-1]
+        bit = np.arange(len(leaves.node)) + np.repeat(shift, leaves.per_tree)
+
+        def by_bit(values: Ints | int) -> Ints:
+            spread = np.zeros(64 * int(tree_words[-1]), np.int64)
+            spread[bit] = values
+            return spread
+
+        leaf_needs = starts(by_bit(self._need_count[leaves.node]))
+        sides = np.empty(leaf_needs[-1], np.uint32)
+        self._trace(leaves.node, sides)
+        axis_of = self.layout.space.axis_of
+        word_block = np.repeat(np.arange(len(blocks)), np.diff(tree_words[block_trees]))
+        escape = np.empty(len(sides), np.uint64)
+        shared = leaf_needs, sides, axis_of, word_block, escape
+        scratch = np.zeros(2 * len(axis_of), np.uint64), np.full((3, 2 * len(axis_of)), -1)
+        kill_start = np.zeros(2 * len(blocks) * len(axis_of) + 1, np.uint32)
+        spread_masks(*shared, kill_start, np.empty(0, np.uint32), np.empty(0, np.uint64), *scratch)
+        kill_start = np.cumsum(kill_start, dtype=np.uint32)
+        kills = np.empty(kill_start[-1], np.uint32), np.empty(kill_start[-1], np.uint64)
+        spread_masks(*shared, kill_start, *kills, *scratch)
+        everything = np.packbits(by_bit(1).astype(bool), bitorder="little").view(np.uint64)
+        value, kind = by_bit(leaves.value), by_bit(leaves.kind).astype(np.uint32)
+        return Pack(
+            block_trees,
+            tree_words,
+            everything,
+            value,
+            kind,
+            leaf_needs,
+            sides,
+            escape,
+            kill_start,
+            *kills,
+        )
+
+    def _limits(self, below: Below, trees: int) -> tuple[int, int]:
+        """A sum of packed leaves may meet `below` under the first, and does under the second."""
+        intercept = self.ensemble.trees.intercept
+        middle = self._units(below.bound) - sum(
+            self._units(s * intercept[k]) for k, s in below.terms
+        )
+        band = self._units(below.band) + len(below.terms) + 1
+        if below.tie is None:
+            return middle + band, middle - band - 2 * trees
+        limit = middle + below.tie
+        return limit, limit if self._all_exact else middle - (band + 2) * (trees + 1)
+
+    def goals(self, goal: Goal, pack: Pack) -> Goals:
+        number = {block: i for i, block in enumerate(self.blocks(goal))}
+        sizes = np.diff(pack.block_trees).tolist()
+        sums, options, limits = [], [], []
+        for option in goal.options:
+            own = [[number[block] for block in self._blocks_of(below)] for below in option]
+            sums += own
+            options.append(sorted({block for blocks in own for block in blocks}))
+            for below, blocks in zip(option, own, strict=True):
+                limits.append(self._limits(below, sum(sizes[block] for block in blocks)))
+        ranges = starts([len(blocks) for blocks in sums + options])
+        limit, sure = np.array(limits, np.int64).T.copy()
+        return Goals(
+            option_sums=starts([len(option) for option in goal.options]),
+            option_blocks=ranges[len(sums) :],
+            sum_blocks=ranges[: len(sums) + 1],
+            blocks=np.concatenate(sums + options).astype(np.uint32),
+            limit=limit,
+            sure=sure,
+        )

@@ -1,0 +1,29 @@
+"""A progress bar on standard error, for batches that take long enough to need one."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+
+def with_progress(
+    chunks: Iterator[list[Item]], total: int, show: bool | None
+) -> Iterator[list[Item]]:
+    """Pass the chunks on. By default the bar shows only on a terminal."""
+    if not (total > 1 and sys.stderr.isatty() if show is None else show):
+        yield from chunks
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    console = Console(stderr=True)
+    # Answers that go to the same terminal are printed above the bar; piped ones are left alone.
+    with Progress(*columns, console=console, redirect_stdout=sys.stdout.isatty()) as bar:
+        task = bar.add_task("Explaining", total=total)
+        for chunk in chunks:
+            bar.advance(task, len(chunk))
+            yield chunk

@@ -1,0 +1,1 @@
+"""One file for each family of questions: from a row and options to an answer."""

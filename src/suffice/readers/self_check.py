@@ -1,0 +1,106 @@
+"""Compare the copy with the original where a misreading would show, and refuse if they differ."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from suffice.arrays import Floats, Ints
+from suffice.columns.names import MOST_LISTED
+from suffice.columns.values import show
+from suffice.errors import UnsupportedModel
+from suffice.models.ensemble import Ensemble
+from suffice.models.trees import LEAF
+from suffice.readers.copy import Copy
+
+_MOST_ROWS = 4000
+_LEAST_ROWS = 200
+_MOST_VISITS = 600_000  # rows times trees
+_MOST_VALUES = 2_000_000  # rows times columns
+_TINY = float(np.float32(1e-35))  # LightGBM reads anything smaller as zero
+
+
+def self_check(copy: Copy, data: Floats | None) -> None:
+    ensemble, random = copy.ensemble, np.random.default_rng(0)
+    affordable = min(_MOST_VISITS // len(ensemble.trees.output), _MOST_VALUES // len(copy.read))
+    count = min(max(affordable, _LEAST_ROWS), _MOST_ROWS)
+    rows = _rows_at_cuts(ensemble, count, random)
+    if data is not None:
+        rows = np.vstack([rows, data[random.permutation(len(data))[:count]]])
+    ours = ensemble.scores(rows)
+    theirs = copy.reading.original.scores(copy.schema.for_model(rows))
+    outcomes, doubtful = copy.rule.decide(ours)
+    replayed = copy.replay(rows)
+    apart = ~(np.abs(ours - theirs) <= 2 * ensemble.trees.error).all(axis=1)
+    for i in np.flatnonzero(apart | ((outcomes != replayed) & ~doubtful))[:1]:
+        raise mismatch(
+            copy,
+            rows[i],
+            f"it gives {show(copy.labels[replayed[i]])} with scores {theirs[i].tolist()}, "
+            f"and the copy gives {show(copy.labels[outcomes[i]])} with {ours[i].tolist()}",
+        )
+
+
+def mismatch(copy: Copy, row: Floats, difference: str) -> UnsupportedModel:
+    schema = copy.schema
+    shown = [
+        f"{schema.names[c]} = {show(schema.value(c, row[c]))}" for c in np.flatnonzero(copy.read)
+    ]
+    return UnsupportedModel(
+        f"This {copy.reading.title} cannot be copied faithfully, so nothing is proved about it: "
+        f"{difference}. The row: {', '.join(shown[: 8 * MOST_LISTED])}. Check whether its predict "
+        "was altered; if not, report this with the version of its library."
+    )
+
+
+def _rows_at_cuts(ensemble: Ensemble, count: int, random: np.random.Generator) -> Floats:
+    """Each row goes to one node, passing every split on its way as closely as a float can."""
+    grid, trees = ensemble.grid, ensemble.trees
+    targets = random.permutation(np.flatnonzero(ensemble.parent != LEAF))
+    node = np.resize(targets, min(count, max(_LEAST_ROWS, 2 * len(targets))))
+    shape = len(node), len(grid.missing)
+    cells = random.integers(grid.first[:-1], grid.missing, shape)
+    cells = np.where(
+        (random.random(shape) < 0.1) & grid.possible[grid.missing], grid.missing, cells
+    )
+    rows = _edge(ensemble, cells, random.random(shape) < 0.5)
+    near_zero = random.choice([0.0, _TINY, -_TINY], shape)
+    rows = np.where(random.random(shape) < 0.05, near_zero, rows)
+
+    column, beside = _cells_beside_splits(ensemble)
+    row, unset = np.arange(len(node) if len(targets) else 0), np.ones(shape, bool)
+    while len(row):  # Upwards, so that the tightest split on a column sets it.
+        split = ensemble.parent[node]
+        left = trees.left[split] == node
+        cell = np.where(left, beside[split, 0], beside[split, 1])
+        free = unset[row, column[split]] & (cell >= 0)
+        place = row[free], column[split[free]]
+        rows[place], unset[place] = _edge(ensemble, cell[free], left[free]), False
+        going_on = ensemble.parent[split] != LEAF
+        row, node = row[going_on], split[going_on]
+    return rows
+
+
+def _edge(ensemble: Ensemble, cells: Ints, upper: np.ndarray) -> Floats:
+    """The upper or lower end of each cell, or else the end that lies at a cut."""
+    grid = ensemble.grid
+    lowest, highest = (
+        cells == grid.first[grid.column[cells]],
+        cells + 1 == grid.missing[grid.column[cells]],
+    )
+    edge = np.where((upper | lowest) & ~highest, grid.high[cells], grid.low[cells])
+    return np.where(lowest & highest, grid.sample[cells], edge)
+
+
+def _cells_beside_splits(ensemble: Ensemble) -> tuple[Ints, Ints]:
+    """By node: its column, and the cell nearest to its cut on each side, or -1."""
+    grid, nodes = ensemble.grid, len(ensemble.cut)
+    column, beside = np.zeros(nodes, np.int64), np.full((nodes, 2), -1)
+    for at, keys, own in zip(
+        ensemble.view_column, ensemble.view_keys, ensemble.view_nodes, strict=True
+    ):
+        cells = np.flatnonzero(grid.possible[grid.first[at] : grid.first[at + 1]])
+        cells = cells[np.argsort(keys[cells], kind="stable")]
+        going_left = np.searchsorted(keys[cells], ensemble.cut[own], side="right")
+        padded = np.concatenate([[-1], grid.first[at] + cells, [-1]])
+        column[own], beside[own, 0], beside[own, 1] = at, padded[going_left], padded[going_left + 1]
+    return column, beside

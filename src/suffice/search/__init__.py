@@ -1,0 +1,1 @@
+"""Searches over sets. They know an oracle and nothing about models."""
