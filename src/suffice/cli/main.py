@@ -1,0 +1,75 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` is instant."""
+
+from __future__ import annotations
+
+import gc
+import io
+import sys
+from typing import Any
+
+import click
+
+from suffice.cli import options
+from suffice.cli.exits import ReportingGroup, Status
+
+# Imports make many objects and little garbage, so collecting at the usual 700 only slows start-up.
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
+
+
+@click.group(cls=ReportingGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="suffice")
+def commands() -> None:
+    """Prove which columns force a model's prediction, and what flips it.
+
+    MODEL is a file saved by XGBoost, LightGBM or CatBoost. DATA is a CSV, TSV, xlsx or Parquet
+    table of the rows to explain.
+
+    Exit status: 0 answered, 1 a checked claim is refuted, 2 bad input or usage, 3 some answer is
+    incomplete.
+    """
+
+
+@commands.command()
+@options.for_rows(*options.SEARCH)
+def why(**given: Any) -> Status:
+    """Find columns that force the prediction."""
+    return _ask("why", given)
+
+
+@commands.command()
+@options.for_rows(*options.SEARCH, options.target, options.allow_missing)
+def why_not(**given: Any) -> Status:
+    """Find a change that flips the prediction."""
+    return _ask("why_not", given)
+
+
+@commands.command()
+@options.for_rows(options.features)
+def check(**given: Any) -> Status:
+    """Prove or refute that some columns force the prediction."""
+    return _ask("is_sufficient", given)
+
+
+@commands.command()
+def demo() -> None:
+    """Show a reason, a flip and a refuted claim on a real table."""
+    from suffice.cli.demo import show_demo
+
+    show_demo()
+
+
+def _ask(query: str, given: dict[str, Any]) -> Status:
+    from suffice.cli.ask import ask
+
+    return ask(query, **given)
+
+
+def main() -> None:
+    """Run the commands as a process of their own."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as standard error always does
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        commands(prog_name="suffice")
+    finally:
+        gc.freeze()  # The interpreter would otherwise walk every object several times as it ends.

@@ -1,0 +1,62 @@
+"""The commands' options. One that `ask` does not name goes to the query as a keyword argument."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial, reduce
+from pathlib import Path
+from typing import Any
+
+import click
+
+from suffice.budget import DEFAULT_TIME_LIMIT
+
+Command = Callable[..., Any]
+Option = Callable[[Command], Command]
+
+_PATH = click.Path(path_type=Path, readable=False)  # The readers say what is wrong with a file.
+_file = partial(click.option, type=_PATH)
+_count = partial(click.option, type=click.IntRange(min=0), metavar="N")
+_amount = partial(click.option, type=click.FloatRange(min=0))
+_names = partial(click.option, multiple=True, metavar="A,B")
+_flag = partial(click.option, is_flag=True)
+
+features = _names("--features", required=True, help='The columns said to suffice; "" for none.')
+target = click.option("--target", metavar="CLASS", help="The class to reach.  [default: any other]")
+allow_missing = _flag("--allow-missing", help="Let a change blank a value, where the domain does.")
+
+SEARCH: tuple[Option, ...] = (
+    click.option(
+        "--size",
+        metavar="WORD",
+        help="minimal (no column can be left out) or smallest.  [default: minimal]",
+    ),
+    _count("--at-most", help="Find a set of at most N columns, or prove that none exists."),
+    _names("--order", help="The columns to try to leave out first."),
+)
+
+_ROWS: tuple[Option, ...] = (
+    click.argument("model", type=_PATH),
+    click.argument("data", type=_PATH),
+    click.option("--row", type=int, metavar="N", help="One row, from 0.  [default: every row]"),
+)
+
+_SETTINGS: tuple[Option, ...] = (
+    _file("--reference", metavar="TABLE", help="Free columns range over the values of this table."),
+    _file("--domain", metavar="FILE", help="A TOML file of ranges, groups and a radius."),
+    _amount("--radius", metavar="R", help="Free columns stay within R of the row."),
+    _amount(
+        "--time-limit",
+        metavar="S",
+        help=f"Seconds a row; inf for no limit.  [default: {DEFAULT_TIME_LIMIT:g}]",
+    ),
+    _count("--effort", help="Search steps a row, in place of seconds, so that answers repeat."),
+    click.option("--jobs", "n_jobs", type=int, metavar="N", help="Threads; -1 for every core."),
+    _flag("--json", "as_json", help="Print one JSON object a line."),
+)
+
+
+def for_rows(*own: Option) -> Option:
+    """What every question about the rows of a table takes, with the command's own options."""
+    every = (*_ROWS, *own, *_SETTINGS)
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(every), command)

@@ -1,0 +1,49 @@
+"""From what a person typed to the model's own names and labels."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from suffice.columns import names
+from suffice.columns.values import plain
+from suffice.errors import BadInput
+
+
+def find(typed: str, known: Sequence[Any], where: str) -> Any:
+    """The one known name that `typed` spells. An exact spelling wins over a loose one."""
+    found = _candidates(typed, known)
+    if not found:
+        raise names.unknown(typed, known, where)
+    if len(found) > 1:
+        raise BadInput(
+            f"{where} names {typed!r}, which could be any of {names.listed(found)}. "
+            "Spell it exactly."
+        )
+    return found[0]
+
+
+def find_all(lists: Iterable[str], known: Sequence[Any], where: str) -> list[Any]:
+    """Each list is one whole name, or else names between commas, quoted as in a CSV file."""
+    return [find(typed, known, where) for text in lists for typed in _split(text, known, where)]
+
+
+def _split(text: str, known: Sequence[Any], where: str) -> list[str]:
+    if _candidates(text, known):
+        return [text]
+    try:
+        lines = list(csv.reader(text.splitlines(), skipinitialspace=True, strict=True))
+    except csv.Error as error:
+        raise BadInput(
+            f"{where} has a stray quote in {text!r}. Give each name in a {where} of its own."
+        ) from error
+    return [typed for line in lines for typed in line if typed.strip()]
+
+
+def _candidates(typed: str, known: Sequence[Any]) -> list[Any]:
+    wanted = names.loose(typed)
+    exact = [name for name in known if str(name) == typed]
+    # Answers print the label 1.0 as 1, so both must be understood.
+    found = exact or [name for name in known if wanted in map(names.loose, (name, plain(name)))]
+    return list(dict.fromkeys(found))
