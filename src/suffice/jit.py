@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
-from numba.cpython.unsafe import numbers
+import numpy as np
+from numba.core import cgutils, event
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -36,18 +36,24 @@ def step(function: Function) -> Function:
     return cast(Function, numba.njit(**options)(function))
 
 
-trailing_zeros: Callable[[Any], Any] = numbers.trailing_zeros
-leading_zeros: Callable[[Any], Any] = numbers.leading_zeros
+def _bit_function(instruction: Callable[[Any, Any], Any]) -> Callable[[Any], int]:
+    """One machine instruction on a 64-bit word, with a signed result."""
+
+    def typed(typing_context: Any, word: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return instruction(builder, arguments[0])
+
+        return numba.int64(numba.uint64), generate
+
+    return cast(Callable[[Any], int], intrinsic(typed))
 
 
-def _count_bits(typing_context: Any, word: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.ctpop(arguments[0])
-
-    return word(word), generate
-
-
-population: Callable[[Any], Any] = intrinsic(_count_bits)
+# The first two must not be given 0.
+lowest_bit = _bit_function(lambda builder, word: builder.cttz(word, cgutils.true_bit))
+leading_zeros = _bit_function(lambda builder, word: builder.ctlz(word, cgutils.true_bit))
+population = _bit_function(lambda builder, word: builder.ctpop(word))
+# In a kernel `int` keeps an unsigned type, and mixing that with a signed one gives a float.
+signed = cast(Callable[[Any], int], np.int64)
 
 
 class _Announcer(event.Listener):
@@ -62,4 +68,4 @@ class _Announcer(event.Listener):
         pass
 
 
-event.register("numba:compile", _Announcer())
+event.register("numba:compile", _Announcer())  # type: ignore[no-untyped-call]

@@ -36,7 +36,8 @@ class Box:
     def numbers(self, column: int) -> Floats:
         """The listed numbers of a column that lie within its bounds."""
         numbers = self.listed[column]
-        return numbers[(self.low[column] <= numbers) & (numbers <= self.high[column])]
+        inside: Bools = (self.low[column] <= numbers) & (numbers <= self.high[column])
+        return numbers[inside]
 
     def ends(self) -> tuple[Floats, Floats]:
         """The least and greatest number that each column can take."""

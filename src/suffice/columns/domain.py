@@ -90,14 +90,14 @@ class Domains:
         if outside.any():
             beyond = self._stated & ~self.usual.box.holds(rows.values)
             for row, column in np.argwhere(beyond)[:1].tolist():
-                name, value = self.schema.names[column], rows.values[row, column]
+                name = self.schema.names[column]
+                value = self.schema.value(column, rows.values[row, column])
                 raise BadInput(
-                    f"Column {name!r} of {rows.label(row)} is {show(self.schema.value(column, value))}, "
+                    f"Column {name!r} of {rows.label(row)} is {show(value)}, "
                     f"outside its domain ({self.usual[name]}), so no proof would cover that row. "
                     "Widen the domain."
                 )
-        served: Bools = ~outside.any(axis=1) & (self._radius is None)
-        return served
+        return np.asarray(~outside.any(axis=1) & (self._radius is None))
 
     def around(self, row: Floats, usual: Domain) -> Domain:
         """`usual`, or a variant of it, stretched to hold the row and then cut to the radius."""
@@ -152,7 +152,7 @@ def _by_column(schema: Schema, given: Any, where: str) -> dict[int, Any]:
 def _radius(schema: Schema, given: Any) -> Floats | None:
     radius = np.full(len(schema.columns), np.inf)
     for column, distance in _by_column(schema, given, "radius").items():
-        if not (isinstance(distance, Real) and distance >= 0):
+        if not (isinstance(distance, Real) and float(distance) >= 0):
             raise BadInput(
                 f"radius is {distance!r}. Give a distance of 0 or more, or a dict of them."
             )
@@ -164,7 +164,7 @@ def _from_data(data: Floats, grid: Grid) -> Box:
     missing = np.isnan(data)
     low, high = np.fmin.reduce(data), np.fmax.reduce(data)
     whole = (missing | (data == np.floor(data))).all(axis=0) & ~np.isnan(low)
-    box = Box(np.nan_to_num(low), np.nan_to_num(high), whole, missing.any(axis=0))
+    box = Box(np.nan_to_num(low), np.nan_to_num(high), whole, np.asarray(missing.any(axis=0)))
     # A thin sample must not make proofs cheap, so reach the outermost cells whatever was seen.
     for column, (first, last) in enumerate(
         zip(grid.first.tolist(), grid.missing - 1, strict=False)

@@ -48,7 +48,7 @@ class Features:
                 if isinstance(name, Hashable) and name in self._group_of:
                     raise BadInput(
                         f"{where} names the column {name!r}, which is part of the group "
-                        f"{self._group_of[name]!r}. Name the group."  # type: ignore[index]
+                        f"{self._group_of[name]!r}. Name the group."
                     )
                 raise names.unknown(name, self.names, where)
         return list(dict.fromkeys(found))

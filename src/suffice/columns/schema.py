@@ -95,7 +95,7 @@ class Schema:
     def find(self, name: Any, where: str) -> int:
         """The position of a column that the user named in an option."""
         if isinstance(name, Hashable) and name in self.position:
-            return self.position[name]  # type: ignore[index]
+            return self.position[name]
         raise names.unknown(name, self.names, where)
 
     def one(self, row: Any) -> Rows:
@@ -185,8 +185,8 @@ class Schema:
                         else ""
                     )
                     raise BadInput(
-                        f"Column {self.names[column]!r} holds {value!r}{where}, and the model needs "
-                        "a number there. Correct it, or leave it empty if it is missing."
+                        f"Column {self.names[column]!r} holds {value!r}{where}, and the model "
+                        "needs a number there. Correct it, or leave it empty if it is missing."
                     ) from None
             raise
 

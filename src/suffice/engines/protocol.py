@@ -8,6 +8,7 @@ from typing import Protocol
 from suffice.arrays import Bools, Floats
 from suffice.columns.box import Box
 from suffice.models.goal import Goal
+from suffice.search.offers import Offers
 from suffice.search.oracle import Oracle
 
 # The model's outcome for one row, or None where that settles nothing about the rows around it.
@@ -18,6 +19,9 @@ Change = dict[int, tuple[float, float]]
 
 class Probe(Oracle, Protocol):
     """Over features: with these held at the row, does no point of the box meet the goal?"""
+
+    def shortlist(self, cost: Floats, most: int) -> Offers:
+        """Candidates among which is every set whose freeing meets the goal, or a subset of it."""
 
     def witness(self, held: Bools) -> Change:
         """A point that leaves `held` at the row. A check or sweep must have ended on that set."""

@@ -18,7 +18,7 @@ class Link:
     roundoff: float = 2.0**-53  # of the floats in which the library computes the link
 
     def blur(self, score: float) -> float:
-        """Scores near this one can swap or tie in the library's link only if they are this close."""
+        """Near this score, the library's link can swap or merge only scores this close."""
         x = abs(score) / self.divisor
         # A sigmoid flattens out: 1 / (q * (1 - q)) of the score makes one unit of probability.
         flatness = 2 + 2 * math.cosh(min(x, 700)) if self.shape == "sigmoid" else 4

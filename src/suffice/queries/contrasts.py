@@ -46,7 +46,7 @@ class WhyNot:
             nothing: Bools = np.zeros(len(self.wanted.order), bool)
             result, change = Result(True, nothing, np.empty(0, np.int64), "smallest", 0, True), {}
         else:
-            result = find_from_few(Dual(probe), self.wanted, budget)
+            result = find_from_few(Dual(probe), self.wanted, budget, probe.shortlist)
             change = {} if result.members is None else probe.witness(~result.members)
         answer = Contrast(
             original_prediction=copy.labels[case.outcome],

@@ -1,4 +1,4 @@
-"""Our copy of the user's model: it decides by itself, and asks the original where rounding might."""
+"""Our copy of the user's model. It asks the original wherever rounding could decide."""
 
 from __future__ import annotations
 

@@ -43,7 +43,8 @@ def self_check(copy: Copy, data: Floats | None) -> None:
 def mismatch(copy: Copy, row: Floats, difference: str) -> UnsupportedModel:
     schema = copy.schema
     shown = [
-        f"{schema.names[c]} = {show(schema.value(c, row[c]))}" for c in np.flatnonzero(copy.read)
+        f"{schema.names[c]} = {show(schema.value(c, row[c]))}"
+        for c in np.flatnonzero(copy.read).tolist()
     ]
     return UnsupportedModel(
         f"This {copy.reading.title} cannot be copied faithfully, so nothing is proved about it: "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from suffice.arrays import Bools, Floats, Ints
 from suffice.budget import UNLIMITED, Budget
 from suffice.search.oracle import Oracle
 from suffice.search.shrink import Shrunk, first_patience, shrink
-from suffice.search.smallest import Best, improve
+from suffice.search.smallest import Cheapest, Source
 
 GUARANTEES = ("valid", "quasi-minimal", "irreducible", "minimal", "smallest")
 _NONE: Ints = np.empty(0, np.int64)
@@ -25,6 +26,10 @@ class Wanted:
     strict: bool  # the order is the user's own
     cost: Floats | None = None
 
+    @property
+    def most(self) -> int:
+        return len(self.order) if self.at_most is None else min(self.at_most, len(self.order))
+
 
 class Result(NamedTuple):
     exists: bool | None
@@ -35,70 +40,78 @@ class Result(NamedTuple):
     complete: bool
 
 
+IMPOSSIBLE = Result(False, None, _NONE, None, math.inf, True)
+
+
 def find_from_all(oracle: Oracle, wanted: Wanted, budget: Budget) -> Result:
     """For a property that the set of all members is known to have."""
-    everything = np.ones(len(wanted.order), bool)
-    first = shrink(oracle, everything, wanted.order, budget, strict=wanted.strict)
-    return _finish(oracle, wanted, budget, first, least=0)
+    search = Cheapest(oracle, wanted.order, wanted.cost, wanted.most, None)
+    if not _start_from_all(search, wanted, budget):
+        budget.keep_back(0.05)
+        search.descend(budget)
+        budget.keep_back(0.0)
+        search.ascend(budget)
+    return _result(search, wanted)
 
 
-def find_from_few(oracle: Oracle, wanted: Wanted, budget: Budget) -> Result:
+def find_from_few(oracle: Oracle, wanted: Wanted, budget: Budget, source: Source | None) -> Result:
     """For a property that the empty set lacks, that few members often give, and that none may."""
-    count, least = len(wanted.order), 1
-    if not wanted.strict and wanted.cost is None and wanted.at_most != 0:
-        patience, least = first_patience(oracle, budget, count), 2
-        for member in wanted.order[::-1].tolist():
-            alone = np.zeros(count, bool)
-            alone[member] = True
-            holds = oracle.check(alone, budget, patience)
-            if holds:
-                return Result(True, alone, _NONE, "smallest", 1, True)
-            least = least if holds is False else 1
-    if wanted.at_most is not None and least > wanted.at_most and wanted.cost is None:
-        return Result(False, None, _NONE, None, least, True)
-    everything, first = np.ones(count, bool), None
-    patience = first_patience(oracle, budget, 0)
-    holds = oracle.check(everything, budget, patience)
-    if holds is None and wanted.strict:
-        holds = oracle.check(everything, budget, UNLIMITED)
+    search = Cheapest(oracle, wanted.order, wanted.cost, wanted.most, source)
+    search.lower_bound = 1.0 if wanted.cost is None else float(wanted.cost.min())
+    if search.counting and not wanted.strict:
+        budget.keep_back(0.75)
+        search.ascend(budget, up_to=4 if wanted.size == "smallest" else 2)
+        budget.keep_back(0.0)
+    if search.settled and (search.found or wanted.at_most is not None):
+        return _result(search, wanted)
+    # Where freeing everything is too hard to decide at once, small sets may still be easy.
+    everything = np.ones(len(wanted.order), bool)
+    patience = UNLIMITED if wanted.strict else first_patience(oracle, budget, 0)
+    holds = not search.settled and oracle.check(everything, budget, patience)
     if holds is False:
-        return Result(False, None, _NONE, None, np.inf, True)
-    if holds:
-        first = shrink(oracle, everything, wanted.order, budget, strict=wanted.strict)
-    return _finish(oracle, wanted, budget, first, least)
+        return IMPOSSIBLE
+    search.any_will_do = wanted.size != "smallest"
+    if not (holds and _start_from_all(search, wanted, budget)):
+        budget.keep_back(0.3)
+        if search.counting:
+            search.ascend(budget)
+        else:
+            search.descend(budget)
+        budget.keep_back(0.0)
+        if holds is None and search.found is None and not search.settled:
+            if (holds := oracle.check(everything, budget, UNLIMITED)) is False:
+                return IMPOSSIBLE
+            if holds:
+                _start_from_all(search, wanted, budget)
+        if search.counting:
+            search.descend(budget)
+        else:
+            search.ascend(budget)
+    return _result(search, wanted)
 
 
-def _finish(
-    oracle: Oracle, wanted: Wanted, budget: Budget, first: Shrunk | None, least: int
-) -> Result:
-    """`least` is a size below which no set has the property."""
-    count = len(wanted.order)
-    most = count if wanted.at_most is None else min(wanted.at_most, count)
-    size = count + 1 if first is None else int(np.count_nonzero(first.members))
-    if first is not None and size > len(first.undecided):
-        least = max(least, 1)  # A member is needed, so the empty set fails.
-    if first is not None and size <= most and wanted.cost is None:
-        if size <= least:
-            return Result(True, first.members, _NONE, "smallest", size, True)
-        if wanted.size != "smallest":
-            return _proved_so_far(wanted, first, least)
-    best = Best(np.ones(count) if wanted.cost is None else wanted.cost, most)
-    best.lower_bound = float(np.sort(best.cost)[:least].sum())
-    if first is not None:
-        best.consider(first)
-    improve(oracle, best, wanted.order, budget, any_will_do=wanted.size != "smallest")
-    if best.found is None:
-        if best.settled and wanted.cost is None:
-            best.lower_bound = most + 1 if most < count else np.inf
-        exists = False if best.settled else None
-        return Result(exists, None, _NONE, None, best.lower_bound, best.settled)
-    # A free member that is still undecided might be dropped, and "smallest" includes "minimal".
-    if (best.settled or best.lower_bound >= best.price) and best.cost[best.found.undecided].all():
-        return Result(True, best.found.members, _NONE, "smallest", best.price, True)
-    return _proved_so_far(wanted, best.found, best.lower_bound)
+def _start_from_all(search: Cheapest, wanted: Wanted, budget: Budget) -> bool:
+    """Shrink the set of all members, which has the property. True if that is all that is asked."""
+    everything = np.ones(len(wanted.order), bool)
+    first: Shrunk = shrink(search.oracle, everything, wanted.order, budget, strict=wanted.strict)
+    if search.counting and np.count_nonzero(first.members) > len(first.undecided):
+        search.lower_bound = max(search.lower_bound, 1.0)  # One is needed, so the empty set fails.
+    search.any_will_do = wanted.size != "smallest"
+    search.consider(first)
+    return search.done
 
 
-def _proved_so_far(wanted: Wanted, found: Shrunk, lower_bound: float) -> Result:
+def _result(search: Cheapest, wanted: Wanted) -> Result:
+    found, bound = search.found, search.lower_bound
+    if found is None:
+        if search.settled and not (search.counting and wanted.most < len(wanted.order)):
+            return IMPOSSIBLE
+        return Result(False if search.settled else None, None, _NONE, None, bound, search.settled)
+    # A member that costs nothing might yet be dropped, and "smallest" includes "minimal".
+    if search.settled and search.cost[found.undecided].all():
+        return Result(True, found.members, _NONE, "smallest", search.price, True)
     guarantee = "valid" if len(found.undecided) else "minimal"
     complete = GUARANTEES.index(guarantee) >= GUARANTEES.index(wanted.size)
-    return Result(True, found.members, found.undecided, guarantee, lower_bound, complete)
+    return Result(
+        True, found.members, found.undecided, guarantee, min(bound, search.price), complete
+    )

@@ -9,12 +9,10 @@ import numpy as np
 
 from suffice.arrays import Bools, Floats, Ints, Words
 from suffice.budget import Budget, Limits
-from suffice.jit import kernel, population, step, trailing_zeros
+from suffice.jit import kernel, lowest_bit, population, step
+from suffice.search.offers import CANDIDATE, EXHAUSTED, PAUSED, Offers
 
-_EXHAUSTED, _CANDIDATE, _PAUSED = range(3)
 _ONE = np.uint64(1)
-_WORK_PER_STEP = 4096  # words read
-_PACE = 1e5
 
 
 class _State(NamedTuple):
@@ -32,7 +30,7 @@ class _State(NamedTuple):
 
 @step
 def _lowest(word: int, bits: np.uint64) -> int:
-    return 64 * word + int(np.int64(trailing_zeros(bits)))
+    return 64 * word + lowest_bit(bits)
 
 
 @step
@@ -61,7 +59,7 @@ def _expand(s: _State, depth: int, limit: float, most: int) -> bool:
             s.at[3] += words
             for w in range(words):
                 bits = s.cores[core, w] & free[w]
-                size += np.int64(population(bits))
+                size += population(bits)
                 shared |= (bits & s.spare[w]) != 0
                 if last:
                     free[w] = bits
@@ -88,7 +86,7 @@ def _best_choice(s: _State, depth: int) -> int:
             member, count = _lowest(w, bits), 0
             bits &= bits - _ONE
             for block in range(blocks):
-                count += np.int64(population(s.hits[member, block] & ~s.met[depth, block]))
+                count += population(s.hits[member, block] & ~s.met[depth, block])
             s.at[3] += blocks + 8
             if count / (s.cost[member] + 1e-300) > top:
                 best, top = member, count / (s.cost[member] + 1e-300)
@@ -102,12 +100,12 @@ def _advance(s: _State, limit: float, most: int, work: int, members: Bools) -> i
     while at[0] >= 0:
         depth = at[0]
         if at[3] >= work:
-            return _PAUSED
+            return PAUSED
         at[3] += len(s.cost)
         if at[1] and not _expand(s, depth, limit, most):
             for i in range(depth):
                 members[s.chosen[i]] = True
-            return _CANDIDATE
+            return CANDIDATE
         member = _best_choice(s, depth)
         if member < 0:
             at[0], at[1] = depth - 1, 0
@@ -120,7 +118,7 @@ def _advance(s: _State, limit: float, most: int, work: int, members: Bools) -> i
         for block in range((at[2] + 63) >> 6):
             s.met[depth + 1, block] = s.met[depth, block] | s.hits[member, block]
         at[0], at[1] = depth + 1, 1
-    return _EXHAUSTED
+    return EXHAUSTED
 
 
 @kernel
@@ -131,13 +129,13 @@ def _record(cores: Words, hits: Words, count: int, outside: Bools) -> None:
             hits[member, count >> 6] |= _ONE << np.uint64(count & 63)
 
 
-class Hitter:
-    """Offers sets of at most `most` members. The limit on their cost may only fall."""
+class Hitter(Offers):
+    """Offers sets of at most `most` members."""
 
     def __init__(self, cost: Floats, most: int) -> None:
         members, words = len(cost), (len(cost) + 63) // 64
         self.most = most = min(most, members)
-        self.exhausted = False
+        super().__init__(members)
         self._state = _State(
             cost=cost,
             cores=np.zeros((256, words), np.uint64),
@@ -165,16 +163,8 @@ class Hitter:
         _record(state.cores, state.hits, count, failing)
         state.at[2] = count + 1
 
-    def offer(self, limit: float, budget: Budget) -> Bools | None:
-        """The next set that costs less than `limit`; None if `exhausted` or out of budget."""
-        members = np.zeros(len(self._state.cost), bool)
-        while steps := budget.grant(_PACE):
-            status = _advance(self._state, limit, self.most, steps * _WORK_PER_STEP, members)
-            budget.spent += self._state.at.item(3) // _WORK_PER_STEP
-            if status != _PAUSED:
-                self.exhausted = status == _EXHAUSTED
-                return None if self.exhausted else members
-        return None
+    def _advance(self, limit: float, work: int, members: Bools) -> tuple[int, int]:
+        return _advance(self._state, limit, self.most, work, members), self._state.at.item(3)
 
 
 @cache

@@ -1,103 +1,99 @@
-"""The cheapest set with a monotone property, by implicit hitting sets.
+"""The cheapest set with a monotone property.
 
-A set that fails is grown as far as it still fails. Every set with the property must then have a
-member outside it, and once no cheaper set can meet all those demands, the best one is proved.
+Candidates come from implicit hitting sets: a set that fails is grown as far as it still fails, and
+every set with the property must have a member outside it. An engine may offer its own instead.
 """
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Callable
 
 import numpy as np
 
 from suffice.arrays import Bools, Floats, Ints
 from suffice.budget import Budget
 from suffice.search.hitting import Hitter
+from suffice.search.offers import Offers
 from suffice.search.oracle import Oracle
 from suffice.search.shrink import Shrunk, first_patience, more_patience, shrink
 
+Source = Callable[[Floats, int], Offers]  # from the costs and the most members
+
 _GROWING_PATIENCE = 8  # An undecided member only makes the demand weaker.
-_KEPT_FOR_THE_BOUND = 0.05
 _ROUNDING = 1e-12  # Costs that differ by less than this share are equal.
+_STRIDES = 16
 
 
-@dataclass
-class Best:
-    """What is known so far of the sets of at most `most` members."""
+class Cheapest:
+    """The search, and what it knows so far of the sets of at most `most` members."""
 
-    cost: Floats
-    most: int
-    found: Shrunk | None = None
-    lower_bound: float = 0.0
-    settled: bool = False  # nothing is cheaper than `found`, or there is no such set at all
-    failing: list[Bools] = field(default_factory=list)
+    def __init__(
+        self, oracle: Oracle, order: Ints, cost: Floats | None, most: int, source: Source | None
+    ) -> None:
+        self.oracle, self.order, self.most, self.source = oracle, order, most, source or Hitter
+        self.counting, self.cost = cost is None, np.ones(len(order)) if cost is None else cost
+        self.found: Shrunk | None = None
+        # Until a set is found, this is more than any set that counts could cost.
+        self.price = most + 1.0 if cost is None else 2 * float(cost.sum()) + 1
+        self.lower_bound = 0.0
+        self.any_will_do = False
+        self._failing: list[Bools] = []
 
     @property
-    def price(self) -> float:
-        return math.inf if self.found is None else float(self.cost[self.found.members].sum())
+    def settled(self) -> bool:
+        """Nothing is cheaper than `found`, or there is no such set at all."""
+        return self.lower_bound >= self.price
+
+    @property
+    def done(self) -> bool:
+        return self.settled or (self.any_will_do and self.found is not None)
 
     def consider(self, found: Shrunk) -> None:
-        if (
-            np.count_nonzero(found.members) <= self.most
-            and self.cost[found.members].sum() < self.price
-        ):
-            self.found = found
+        size = np.count_nonzero(found.members)
+        price = float(size if self.counting else self.cost[found.members].sum())
+        if size <= self.most and price < self.price:
+            self.found, self.price = found, price
 
+    def descend(self, budget: Budget) -> None:
+        """Look for ever cheaper sets. The lower bound moves only at the very end."""
+        patience: int | None = first_patience(self.oracle, budget, 4 * len(self.order))
+        while patience and not self.done:
+            patience = self._search(math.inf, budget, patience)
 
-def improve(oracle: Oracle, best: Best, order: Ints, budget: Budget, *, any_will_do: bool) -> None:
-    """Search until `best` is settled or the budget ends; with `any_will_do`, until it has a set."""
-    patience = first_patience(oracle, budget, 4 * len(order))
-    budget.keep_back(_KEPT_FOR_THE_BOUND)
-    while not (best.settled or budget.exhausted or (any_will_do and best.found)):
-        if not _search(oracle, best, order, budget, patience, any_will_do):
-            break
-        patience = more_patience(patience)
-    budget.keep_back(0.0)
-    if not (best.settled or (any_will_do and best.found)):
-        _raise_lower_bound(best, budget)
+    def ascend(self, budget: Budget, up_to: float = math.inf) -> None:
+        """Rule out ever dearer sets, so that the lower bound rises as the search goes."""
+        patience: int | None = first_patience(self.oracle, budget, 4 * len(self.order))
+        stride = 1.0 if self.counting else self.price / _STRIDES
+        while patience and not self.done and self.lower_bound < up_to:
+            patience = self._search(self.lower_bound + stride, budget, patience)
 
-
-def _hitter(best: Best, most: int) -> Hitter:
-    hitter = Hitter(best.cost, most)
-    for failing in best.failing:
-        hitter.block(failing)
-    return hitter
-
-
-def _search(
-    oracle: Oracle, best: Best, order: Ints, budget: Budget, patience: int, any_will_do: bool
-) -> bool:
-    """One pass over the candidates. True if some were put off that more patience might decide."""
-    limit = best.price * (1 - _ROUNDING)
-    within_limit = int(np.searchsorted(np.cumsum(np.sort(best.cost)), limit))
-    hitter, put_off, hard = _hitter(best, min(best.most, within_limit + 1)), False, False
-    while (candidate := hitter.offer(limit, budget)) is not None:
-        before = budget.spent
-        holds = oracle.check(candidate, budget, patience)
-        if holds:
-            best.found = shrink(oracle, candidate, order, budget)
-            limit = best.price * (1 - _ROUNDING)
-            if any_will_do:
-                return False
-        elif holds is None:
-            put_off, hard = True, hard or budget.spent - before >= patience
-            hitter.block(candidate)  # for this pass only, which therefore proves nothing
-        else:
-            oracle.sweep(candidate, order[~candidate[order]], True, budget, _GROWING_PATIENCE)
-            best.failing.append(candidate)
-            hitter.block(candidate)
-    best.settled = hitter.exhausted and not put_off
-    return hard
-
-
-def _raise_lower_bound(best: Best, budget: Budget) -> None:
-    ceiling = min(best.price, float(best.cost.sum()))
-    stride = best.cost[0] if (best.cost == best.cost[0]).all() else ceiling / 16
-    while best.lower_bound + stride <= ceiling and stride > 0 and not budget.exhausted:
-        limit = float(best.lower_bound + stride)
-        hitter = _hitter(best, len(best.cost))
-        hitter.offer(limit * (1 - _ROUNDING), budget)
-        if not hitter.exhausted:
-            return
-        best.lower_bound = limit
+    def _search(self, ceiling: float, budget: Budget, patience: int) -> int | None:
+        """Try the candidates below `ceiling`. Returns the patience to go on with, if any helps."""
+        oracle, order, limit = self.oracle, self.order, min(ceiling, self.price)
+        offers = self.source(self.cost, min(self.most, int(limit)) if self.counting else self.most)
+        for failing in self._failing:
+            offers.block(failing)
+        put_off = hard = False
+        while (candidate := offers.offer(limit * (1 - _ROUNDING), budget)) is not None:
+            before = budget.spent
+            holds = oracle.check(candidate, budget, patience)
+            if holds:
+                if self.counting and np.count_nonzero(candidate) <= self.lower_bound:
+                    self.consider(Shrunk(candidate, order[:0]))
+                else:
+                    self.consider(shrink(oracle, candidate, order, budget))
+                limit = min(limit, self.price)
+                if self.done:
+                    return None
+                continue
+            if holds is None:  # It is skipped in this pass, which therefore proves nothing.
+                put_off, hard = True, hard or budget.spent - before >= patience
+            elif offers.learns:
+                oracle.sweep(candidate, order[~candidate[order]], True, budget, _GROWING_PATIENCE)
+                self._failing.append(candidate)
+            offers.block(candidate)
+        if offers.exhausted and not put_off:
+            self.lower_bound = max(self.lower_bound, limit)
+            return patience
+        return more_patience(patience) if hard and offers.exhausted else None

@@ -18,6 +18,7 @@ from suffice.engines.ensemble.kernel import Goals, Pack
 from suffice.engines.ensemble.layout import Layout
 from suffice.engines.ensemble.memory import Memory
 from suffice.engines.ensemble.packing import Block, Packer
+from suffice.engines.ensemble.shortlist import Shortlist
 from suffice.engines.protocol import Change, Judge
 from suffice.models.ensemble import Ensemble
 from suffice.models.goal import Goal
@@ -80,6 +81,7 @@ class EnsembleEngine:
             packed = self._usual.packed(goal)
             probe = EnsembleProbe(self, layout, packed, point, layout.in_play[layout.cell_of], goal)
             probe.check(np.ones(len(self._features), bool), Budget(Limits(None, 1)), 0)
+            probe.shortlist(np.ones(len(self._features)), 0).offer(0.0, Budget(Limits(None, 1)))
             if (leaves := leaves + len(packed.pack.value)) > _PREPARED_LEAVES:
                 break
 
@@ -144,6 +146,9 @@ class EnsembleProbe:
         if add and kernel.FOUND in outcomes.tobytes():
             self._remember(members)
         return order[outcomes == kernel.GAVE_UP] if kernel.GAVE_UP in outcomes.tobytes() else _NONE
+
+    def shortlist(self, cost: Floats, most: int) -> Shortlist:
+        return Shortlist(self._model[1], self._model[2], self._memory.frame, cost, most)
 
     def _remember(self, held: Bools) -> None:
         self._witnesses[held.tobytes()] = self._memory.work.witness.tobytes()

@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.arrays import Bools, Floats, Ints, Words
-from suffice.jit import kernel, leading_zeros, step, trailing_zeros
+from suffice.jit import kernel, leading_zeros, lowest_bit, signed, step
 
 Index = NDArray[np.uint32]  # unsigned, so that indexing needs no test for negative numbers
 
@@ -122,7 +122,7 @@ class Scratch(NamedTuple):
 def _first(words: Words, word: int) -> int:
     while words[word] == 0:
         word += 1
-    return 64 * word + int(np.int64(trailing_zeros(words[word])))
+    return 64 * word + lowest_bit(words[word])
 
 
 @step
@@ -166,7 +166,7 @@ def _total(pack: Pack, goals: Goals, index: int, alive: Words, lowest: Ints) -> 
     for k in range(goals.sum_blocks[index], goals.sum_blocks[index + 1]):
         block = goals.blocks[k]
         for tree in range(pack.block_trees[block], pack.block_trees[block + 1]):
-            leaf = _first(alive, int(np.int64(pack.tree_words[tree])))
+            leaf = _first(alive, signed(pack.tree_words[tree]))
             lowest[tree] = leaf
             total += pack.value[np.uint64(leaf)]
     return total
@@ -179,10 +179,10 @@ def _escape(space: Space, pack: Pack, alive: Words, side: int, word: int, end: i
     for w in range(word, end):
         left = alive[w]
         while left:
-            leaf = 64 * w + np.int64(trailing_zeros(left))
+            leaf = 64 * w + lowest_bit(left)
             before = left
             for k in range(pack.leaf_needs[leaf], pack.leaf_needs[leaf + 1]):
-                need = np.int64(pack.need_side[k])
+                need = signed(pack.need_side[k])
                 tighter = need >= side if side & 1 else need <= side
                 if tighter and (need ^ side) & 1 == 0 and space.axis_of[need >> 1] == axis:
                     left &= pack.need_escape[k]
@@ -206,24 +206,24 @@ def _gather(
     axes, entry = len(box) // 2, 1
     for block in blocks:
         for tree in range(pack.block_trees[block], pack.block_trees[block + 1]):
-            leaf, end = s.lowest[tree], np.int64(pack.tree_words[tree + 1])
+            leaf, end = s.lowest[tree], signed(pack.tree_words[tree + 1])
             top = end - 1
             while alive[top] == 0:
                 top -= 1
             value = pack.value[leaf]
-            spread = pack.value[64 * top + 63 - np.int64(leading_zeros(alive[top]))] - value
+            spread = pack.value[64 * top + 63 - leading_zeros(alive[top])] - value
             if spread == 0:
                 continue
             word, s.paid[tree] = leaf >> 6, 0
             for k in range(pack.leaf_needs[leaf], pack.leaf_needs[leaf + 1]):
-                side = np.int64(pack.need_side[k])
+                side = signed(pack.need_side[k])
                 cut = side >> 1
                 axis = space.axis_of[cut]
                 if cut < box[axis] or cut >= box[axes + axis]:
                     continue
                 left = alive[word] & pack.need_escape[k]
                 if left:
-                    other = 64 * word + np.int64(trailing_zeros(left))
+                    other = 64 * word + lowest_bit(left)
                 else:
                     other = _escape(space, pack, alive, side, word + 1, end)
                 price = pack.value[np.uint64(other)] - value
@@ -242,7 +242,7 @@ def _take_marks(marks: Words, cuts: Index) -> int:
     for word in range(len(marks)):
         left, marks[word] = marks[word], 0
         while left:
-            cuts[count] = 64 * word + np.int64(trailing_zeros(left))
+            cuts[count] = 64 * word + lowest_bit(left)
             count += 1
             left &= left - _ONE
     return count
@@ -305,11 +305,11 @@ def _filter(
     axes, outcome, first = len(box) // 2, _AGREED, 0
     while first < count:
         axis, last, price = space.axis_of[s.cuts[first]], first, 0
-        low, high = np.int64(box[axis]), np.int64(box[axes + axis])
+        low, high = signed(box[axis]), signed(box[axes + axis])
         while last < count and space.axis_of[s.cuts[last]] == axis:
             price += s.rest[2 * s.cuts[last]]
             if price >= slack:
-                high = min(high, np.int64(s.cuts[last]))
+                high = min(high, signed(s.cuts[last]))
             last += 1
         price = 0
         for i in range(last - 1, first - 1, -1):
@@ -355,7 +355,7 @@ def _tighten(
         for axis in range(space.variable_axes[variable], space.variable_axes[variable + 1]):
             low, high = len(space.axis_of), 0
             for i in range(count):
-                level = np.int64(space.table[space.table_start[axis] + slots[i]])
+                level = signed(space.table[space.table_start[axis] + slots[i]])
                 low, high = min(low, level), max(high, level)
             _narrow(space, pack, blocks, alive, box, axis, low, high)
     return True
@@ -372,7 +372,7 @@ def _weigh(
             up, highest = up + s.pull[2 * s.cuts[i] + 1], i
     least, score, choice, start = np.inf, 0.0, _AGREED, low
     for i in range(first, last + 1):
-        cut = np.int64(s.cuts[i]) if i < last else high
+        cut = signed(s.cuts[i]) if i < last else high
         end = min(cut, high)
         if start <= end:
             if down + up < least:
@@ -403,13 +403,13 @@ def _settle(
             for axis in range(first, last):
                 loss += s.loss[space.table[space.table_start[axis] + slot]]
             if loss < least or (loss == least and abs(slot - home) < abs(best - home)):
-                least, best = loss, np.int64(slot)
+                least, best = loss, signed(slot)
     if best < 0:
         return np.inf, _DEAD
     point[variable] = best
     worst, choice = 0.0, _AGREED
     for axis in range(first, last):
-        level, ideal = np.int64(space.table[space.table_start[axis] + best]), s.ideal[axis]
+        level, ideal = signed(space.table[space.table_start[axis] + best]), s.ideal[axis]
         if s.loss[level] - s.loss[ideal] > worst:
             worst = s.loss[level] - s.loss[ideal]
             choice = 2 * (ideal - 1) + 1 if level < ideal else 2 * ideal
@@ -427,8 +427,8 @@ def _choose(space: Space, frame: Frame, box: NDArray[np.int32], s: Scratch, poin
             last = first
             while last < count and s.cuts[last] < space.axis_levels[axis + 1]:
                 last += 1
-            home = np.int64(space.table[space.table_start[axis] + frame.home[variable]])
-            low, high = np.int64(box[axis]), np.int64(box[axes + axis])
+            home = signed(space.table[space.table_start[axis] + frame.home[variable]])
+            low, high = signed(box[axis]), signed(box[axes + axis])
             score, side = _weigh(s, first, last, axis, low, high, home, tangled)
             if score > top:
                 top, choice = score, side
@@ -469,7 +469,7 @@ def _open_need(space: Space, pack: Pack, box: NDArray[np.int32], leaf: int) -> i
     for k in range(pack.leaf_needs[leaf], pack.leaf_needs[leaf + 1]):
         cut = pack.need_side[k] >> 1
         if box[space.axis_of[cut]] <= cut < box[len(box) // 2 + space.axis_of[cut]]:
-            return int(np.int64(pack.need_side[k]))
+            return signed(pack.need_side[k])
     return _DEAD
 
 
@@ -481,7 +481,7 @@ def _tell_apart(space: Space, pack: Pack, goals: Goals, work: Work, s: Scratch) 
         slack = goals.limit[index] - _total(pack, goals, index, alive, s.lowest)
         for block in goals.blocks[goals.sum_blocks[index] : goals.sum_blocks[index + 1]]:
             for tree in range(pack.block_trees[block], pack.block_trees[block + 1]):
-                failed = _first(work.trial, int(np.int64(pack.tree_words[tree])))
+                failed = _first(work.trial, signed(pack.tree_words[tree]))
                 for leaf in range(s.lowest[tree], 64 * pack.tree_words[tree + 1]):
                     if pack.value[leaf] - pack.value[s.lowest[tree]] >= slack:
                         break
@@ -566,8 +566,8 @@ def _search(
             for i in range(2 * axes):
                 work.box[depth, i] = work.box[depth - 1, i]
         at[DEPTH], box, axis = depth, work.box[depth], space.axis_of[side >> 1]
-        low = (side >> 1) + 1 if side & 1 else np.int64(box[axis])
-        high = np.int64(box[axes + axis]) if side & 1 else side >> 1
+        low = (side >> 1) + 1 if side & 1 else signed(box[axis])
+        high = signed(box[axes + axis]) if side & 1 else side >> 1
         _narrow(space, pack, blocks, work.alive[depth], box, axis, low, high)
 
 
@@ -705,8 +705,8 @@ def place(space: Space, pack: Pack, frame: Frame, at_home: bool) -> None:
             frame.allowed[1, slot] = True
     for row in range(2):
         for variable in range(len(frame.home)):
-            first = np.int64(space.variable_slots[variable])
-            last = np.int64(space.variable_slots[variable + 1]) - 1
+            first = signed(space.variable_slots[variable])
+            last = signed(space.variable_slots[variable + 1]) - 1
             if row and at_home:
                 first = last = frame.home[variable]
             while not frame.allowed[row, first]:
@@ -723,7 +723,7 @@ def place(space: Space, pack: Pack, frame: Frame, at_home: bool) -> None:
                 low, high = levels, 0
                 for slot in range(first, last + 1, 1 if tangled else max(1, last - first)):
                     if frame.allowed[row, slot]:
-                        level = np.int64(space.table[space.table_start[axis] + slot])
+                        level = signed(space.table[space.table_start[axis] + slot])
                         low, high = min(low, level), max(high, level)
                 frame.span[row, axis], frame.span[row, axes + axis] = low, high
     for feature in range(-1, features):  # The free box first: every feature's mask starts from it.

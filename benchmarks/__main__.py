@@ -1,0 +1,26 @@
+"""Run the benchmarks on one thread, and print the tables of docs/benchmarks.md."""
+
+import argparse
+import os
+
+for variable in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS":
+    os.environ[variable] = "1"  # Read once, when the libraries load.
+
+from benchmarks import overheads, trees, workloads  # noqa: E402
+
+SUITES = {
+    "trees": lambda given: trees.run(given.workloads or workloads.NAMES, given.seed, given.rows),
+    "other-trees": lambda given: trees.run(workloads.OTHERS, given.seed, given.rows),
+    "overheads": lambda given: overheads.run(given.seed),
+}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)}; default: all")
+parser.add_argument("--workloads", nargs="+", metavar="MODEL-DATASET", help="for the trees suite")
+parser.add_argument("--seed", type=int, default=0)
+parser.add_argument("--rows", type=int, default=10)
+arguments = parser.parse_args()
+if unknown := set(arguments.suites) - set(SUITES):
+    parser.error(f"no such suite: {', '.join(unknown)}")
+for suite in arguments.suites or SUITES:
+    SUITES[suite](arguments)
