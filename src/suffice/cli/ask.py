@@ -59,7 +59,7 @@ def ask(
 def _select(table: pd.DataFrame, row: int | None, path: Path) -> pd.DataFrame:
     if row is None:
         return table
-    if not 0 <= row < (count := len(table)):
+    if row not in range(count := len(table)):
         rows = "1 row, numbered 0" if count == 1 else f"{count} rows, numbered 0 to {count - 1}"
         raise BadInput(f"There is no row {row}: {path} has {rows}.")
     return table.iloc[[row]]

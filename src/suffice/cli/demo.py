@@ -35,18 +35,18 @@ def show_demo() -> None:
     favourites = list(pd.Series(model.feature_importances_, wines.columns).nlargest(_CLAIMED).index)
     verdicts = explainer.explain(new, "is_sufficient", progress=False, features=favourites)
     refuted = verdicts["status"] == "refuted"
-    number = refuted.idxmax()  # the first wine on which the claim fails
-    wine = new.loc[number]
+    first = int(refuted.argmax())  # the first wine on which the claim fails
+    wine = new.iloc[first]
 
-    _say(f"1. Which measurements decide the prediction for wine {number}?")
+    _say(f"1. Which measurements decide the prediction for wine {wine.name}?")
     _show(explainer.why(wine, size="smallest"))
-    _say("This is a proof about every combination of the other values, and not a sample of them.")
+    _say("The other columns are free: the proof covers every combination of their values.")
 
     _say("2. What is the least that would change the model's mind?")
     _show(explainer.why_not(wine, size="smallest"))
 
     _say(f"3. Are the {_CLAIMED} columns that the model rates as most important enough?")
-    _show(verdicts["answer"][number])
+    _show(verdicts["answer"].iloc[first])
     _say(
         f"The same claim fails on {refuted.sum()} of the {len(new)} new wines. Columns that matter "
         "on average need not settle a given case."

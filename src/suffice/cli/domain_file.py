@@ -81,6 +81,8 @@ def _values(entry: Any, where: str) -> Values:
     _require_known(entry, list(_KEYS), where)
     for key, value in entry.items():
         _require(value, *_KEYS[key], f"{where}.{key}")
+    for value in entry.get("values", ()):
+        _require(value, *_NUMBER, f"One of {where}.values")
     if "values" in entry and entry.keys() - {"values", "missing"}:
         raise BadInput(f"{where} has both a list of values and a range. Keep one.")
     try:
