@@ -270,9 +270,9 @@ def test_a_stopped_search_is_not_mistaken_for_a_refutation(monkeypatch, failure,
         assert [line["row"] for line in parsed(result.stdout)] == [0, 1, 2]
 
 
-def start_long_run():
+def start_long_run(jobs):
     return subprocess.Popen(
-        [*PROGRAM, "why", "m.json", "long.csv", "--json"],
+        [*PROGRAM, "why", "m.json", "long.csv", "--json", "--jobs", jobs],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
@@ -281,8 +281,9 @@ def start_long_run():
     )
 
 
-def test_ctrl_c_leaves_whole_lines_in_order():
-    with start_long_run() as process:
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_ctrl_c_leaves_whole_lines_in_order(jobs):
+    with start_long_run(jobs) as process:
         first = process.stdout.readline()
         process.send_signal(signal.SIGINT)
         numbers = [line["row"] for line in parsed(first + process.stdout.read())]
@@ -290,8 +291,9 @@ def test_ctrl_c_leaves_whole_lines_in_order():
     assert numbers == list(range(max(numbers) + 1))
 
 
-def test_a_closed_pipe_is_quiet():
-    with start_long_run() as process:
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_a_closed_pipe_is_quiet(jobs):
+    with start_long_run(jobs) as process:
         process.stdout.readline()
         process.stdout.close()
         assert (process.wait(), process.stderr.read()) == (141, "")
