@@ -62,11 +62,20 @@ class Explainer:
         groups: Mapping[Any, Any] | None = None,
     ) -> None:
         copy = Copy(model if isinstance(model, Reading) else read(model))
-        self._schema = schema = copy.schema
+        schema = copy.schema
         seen = None if data is None else schema.many(data).values
         features = Features(schema, groups, copy.read, copy.reading.importance)
         domains = Domains(schema, copy.ensemble.grid, seen, domain, radius)
         self_check(copy, seen)
+        self.__setstate__((copy, features, domains))
+
+    def __getstate__(self) -> tuple[Copy, Features, Domains]:
+        """The engine is left out of a pickle, and built again from the rest."""
+        return self._context.copy, self._context.features, self._context.domains
+
+    def __setstate__(self, state: tuple[Copy, Features, Domains]) -> None:
+        copy, features, domains = state
+        self._schema = schema = copy.schema
         engine = EnsembleEngine(
             copy.ensemble, features.member_columns, domains.usual.box, copy.judge
         )

@@ -129,6 +129,10 @@ class Changed:
             self._row = self.rows.changed(self.at, self.values)
         return self._row
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds this row alone, without the table that it came from."""
+        return vars(self) | {"_row": self.row, "rows": None}
+
     def lines(self) -> list[str]:
         return [
             f"  {name}: {show(old)} -> {show(new)}" for name, (old, new) in self.changes.items()

@@ -16,3 +16,4 @@ class Column:
     name: Name  # its position, where the model has no names
     takes_missing: bool = True
     largest: float = sys.float_info.max  # the greatest magnitude that counts as an ordinary number
+    rounds_integer_arrays: bool = False  # to float32, although it reads float64 as it is

@@ -22,8 +22,9 @@ class Rows:
     """Checked rows: `values` has the model's columns in the model's order."""
 
     values: Floats
-    source: Any  # an array, a Series or a DataFrame
+    source: Any  # an array, a Series or a DataFrame: a copy, since answers read it later
     places: Ints  # where each of the model's columns is in the source
+    rounded: bool = False  # the model would round this source to float32
 
     @property
     def index(self) -> pd.Index[Any]:
@@ -49,8 +50,14 @@ class Rows:
             for place, value in zip(at, changes.values(), strict=True):
                 frame.isetitem(place, _column_of(value, frame.dtypes.iloc[place]))
             return frame
+        if isinstance(source, pd.Series) and not isinstance(source.dtype, np.dtype):
+            cells = source.to_numpy(object, copy=True)
+            cells[at] = list(changes.values())
+            fits = all(_column_of(v, source.dtype).dtype == source.dtype for v in changes.values())
+            return pd.Series(cells, source.index, source.dtype if fits else object, source.name)
         vector = np.array(source if source.ndim == 1 else source[row])
-        if not all(_can_hold(vector.dtype, value) for value in changes.values()):
+        dtypes = [vector.dtype, *[np.dtype(np.float32)] * self.rounded]
+        if not all(_can_hold(dtype, value) for dtype in dtypes for value in changes.values()):
             vector = vector.astype(np.float64)
         vector[at] = list(changes.values())
         if isinstance(source, pd.Series):
@@ -116,12 +123,18 @@ class Schema:
         result.values = self._numbers(result)
         if not (np.abs(result.values) <= self.largest).all():
             self._check_odd_values(result)
+        if isinstance(source, np.ndarray) and source.dtype.kind in "iu":
+            result.rounded = any(column.rounds_integer_arrays for column in self.columns)
+            if result.rounded:
+                self._check_rounding(result)
         return result
 
     def _container(self, rows: Any) -> Any:
         if isinstance(rows, Mapping):
-            one = not any(np.ndim(value) for value in rows.values())
-            rows = pd.Series(rows, dtype=object) if one else pd.DataFrame(rows)
+            lengths = {len(value) for value in rows.values() if np.ndim(value)}
+            if len(lengths) > 1:
+                raise BadInput("The columns differ in length. Give each a value for every row.")
+            rows = pd.DataFrame(rows) if lengths else pd.Series(rows, dtype=object)
         elif hasattr(rows, "toarray"):
             raise BadInput(
                 "The rows are a sparse matrix, whose gaps some models read as zero and others as "
@@ -129,9 +142,11 @@ class Schema:
             )
         elif isinstance(rows, list | tuple) and rows and isinstance(rows[0], Mapping | pd.Series):
             rows = pd.DataFrame(rows)
-        elif not isinstance(rows, pd.Series | pd.DataFrame):
+        elif isinstance(rows, pd.Series | pd.DataFrame):
+            rows = rows.copy()
+        else:
             try:
-                rows = np.asarray(rows)
+                rows = np.array(rows)
             except ValueError as error:
                 raise BadInput("The rows differ in length. Give each every column.") from error
             if rows.ndim not in (1, 2):
@@ -200,6 +215,14 @@ class Schema:
             raise BadInput(
                 f"{place} is {values[row, column]}, and the model takes numbers up to "
                 f"{self.largest[column]:.3g} in size. Correct it, or mark it as missing."
+            )
+
+    def _check_rounding(self, rows: Rows) -> None:
+        for row, column in np.argwhere(rows.values != rows.values.astype(np.float32))[:1]:
+            raise BadInput(
+                f"Column {self.names[column]!r} of {rows.label(row)} is "
+                f"{rows.values[row, column]:.0f}, which this model rounds to float32 in an integer "
+                "array and in no other. Pass rows.astype(float), both here and to the model."
             )
 
     def for_model(self, values: Floats) -> Any:

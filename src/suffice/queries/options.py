@@ -18,6 +18,7 @@ def wanted(features: Features, size: str, at_most: int | None, order: Any) -> Wa
         raise names.unknown(size, GUARANTEES, "size")
     if at_most is not None and not (isinstance(at_most, Integral) and at_most >= 0):
         raise BadInput(f"at_most is {at_most!r}. Give a whole number of features, 0 or more.")
+    at_most = None if at_most is None else int(at_most)  # A NumPy one would compile anew.
     sequence = features.order
     if order is not None:
         first = features.numbers(features.check(order, "order"))

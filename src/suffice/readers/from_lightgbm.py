@@ -83,7 +83,7 @@ def read_object(model: Any) -> Reading:
     names = real_names(header["feature_names"].split(" "), "Column_{}")
     return Reading(
         title=title,
-        columns=make_columns(names, booster.num_feature()),
+        columns=make_columns(names, booster.num_feature(), rounds_integer_arrays=True),
         trees=trees,
         link=link,
         classes=classes,

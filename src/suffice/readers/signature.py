@@ -38,12 +38,13 @@ def make_columns(
     *,
     takes_missing: bool = True,
     largest: float = sys.float_info.max,
+    rounds_integer_arrays: bool = False,
 ) -> tuple[Column, ...]:
     labels: list[Name] = list(range(count)) if names is None else [str(name) for name in names]
     require(len(labels) == count, f"it has {len(labels)} names for {count} columns")
     if len(set(labels)) < count:
         raise UnsupportedModel("The model's columns share a name. Rename them and fit it again.")
-    return tuple(Column(label, takes_missing, largest) for label in labels)
+    return tuple(Column(label, takes_missing, largest, rounds_integer_arrays) for label in labels)
 
 
 def make_classes(labels: Any, scores: int) -> NDArray[Any]:
