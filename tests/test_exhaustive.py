@@ -241,6 +241,12 @@ def test_answers_are_true_where_a_flip_takes_many_columns(kind, data, setting):
         trial.check_contrasts(row)
 
 
+@pytest.mark.parametrize("kind", ["boosting", "histogram"])
+@pytest.mark.parametrize("seed", range(4))
+def test_leaves_far_smaller_than_the_others_still_decide(kind, seed):
+    Trial(build(Recipe(kind, trees=2, leaves="dwarfed", seed=seed)), set()).run(rows=4)
+
+
 @pytest.mark.parametrize("kind", ["forest", "boosting", "xgboost", "lightgbm", "catboost"])
 def test_the_edited_models_do_tie(kind):
     small = build(Recipe(kind, leaves="whole"))
