@@ -44,7 +44,7 @@ def test_the_domain_stretches_for_one_row_only():
 def test_a_column_held_to_one_value_is_named():
     reason = Explainer(MODEL, domain={"debt": OneOf(0.5)}).why(ROW)
     assert reason.features == ("age",)
-    assert "only one value for 'debt'" in str(reason)
+    assert "only one value for debt" in str(reason)
 
 
 @pytest.mark.parametrize(

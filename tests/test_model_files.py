@@ -231,6 +231,6 @@ def test_a_cut_or_corrupted_file_is_refused_or_still_copied(name, suffix, tmp_pa
             reading = read(path)
         except SufficeError:
             continue
-        difference = walk(reading.trees, X)[0] - reading.original.scores(X)
-        assert np.abs(difference).max() <= reading.trees.error
+        difference = walk(reading.scorer, X)[0] - reading.original.scores(X)
+        assert np.abs(difference).max() <= reading.scorer.error
     assert capfd.readouterr() == ("", "")

@@ -82,7 +82,7 @@ def walk(trees: Trees, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def probes(reading: Reading, X) -> np.ndarray:
     """The rows, and at each split a row that reaches it, set to every value that is awkward."""
-    trees, rows = reading.trees, np.asarray(X, float)
+    trees, rows = reading.scorer, np.asarray(X, float)
     _, visitor = walk(trees, rows)
     made = [rows]
     for node in np.flatnonzero(trees.left != LEAF):
@@ -109,15 +109,15 @@ def assert_well_formed(trees: Trees) -> None:
 
 def assert_faithful(reading: Reading, predict, X) -> None:
     """`predict` is what the user would call."""
-    assert_well_formed(reading.trees)
+    assert_well_formed(reading.scorer)
     rows = probes(reading, X)
     given = pd.DataFrame(rows, columns=X.columns) if isinstance(X, pd.DataFrame) else rows
-    scores, _ = walk(reading.trees, rows)
+    scores, _ = walk(reading.scorer, rows)
     with warnings.catch_warnings(action="error"):
         original = pickle.loads(pickle.dumps(reading.original))
-        assert np.abs(scores - original.scores(given)).max() <= reading.trees.error
+        assert np.abs(scores - original.scores(given)).max() <= reading.scorer.error
         reported = original.predict(given)
-    assert reading.trees.error < 1e4 * reading.link.roundoff * max(1, np.abs(scores).max())
+    assert reading.scorer.error < 1e4 * reading.link.roundoff * max(1, np.abs(scores).max())
     with np.errstate(all="ignore"):
         expected = np.ravel(predict(given))
     if reading.classes is None:
@@ -129,7 +129,7 @@ def assert_faithful(reading: Reading, predict, X) -> None:
     if scores.shape[1] == 1:
         scores = np.column_stack([np.full(len(rows), reading.boundary), scores])
     ranked = np.sort(scores)
-    clear = ranked[:, -1] - ranked[:, -2] > 2 * reading.trees.error + 32 * reading.link.roundoff
+    clear = ranked[:, -1] - ranked[:, -2] > 2 * reading.scorer.error + 32 * reading.link.roundoff
     assert clear.mean() > 0.5
     decided = clear | reading.plain_vote
     assert (reading.classes[scores.argmax(axis=1)] == expected)[decided].all()
@@ -249,7 +249,7 @@ def test_classifier_is_copied(name, classes):
     model, X = fitted(CLASSIFIERS[name], classes)
     reading = assert_copies(model, X)
     assert reading.columns[0].takes_missing == np.isnan(X).any()
-    linked = SHAPES[reading.link.shape](walk(reading.trees, X)[0] / reading.link.divisor)
+    linked = SHAPES[reading.link.shape](walk(reading.scorer, X)[0] / reading.link.divisor)
     np.testing.assert_allclose(linked[:, -1], model.predict_proba(X)[:, -1], atol=1e-6)
 
 
@@ -289,7 +289,7 @@ def test_xgboost_booster_uses_the_trees_after_its_best_round():
     model, X = ZOO["xgb_early_stopping"](0)
     booster = model.get_booster()
     reading = read(booster)
-    assert len(reading.trees.output) > len(read(model).trees.output) == model.best_iteration + 1
+    assert len(reading.scorer.output) > len(read(model).scorer.output) == model.best_iteration + 1
     assert_faithful(reading, lambda rows: booster.predict(xgboost.DMatrix(rows)) > 0.5, X)
     np.testing.assert_array_equal(reading.importance, model.feature_importances_)
 
@@ -304,14 +304,14 @@ def test_lightgbm_booster_stops_at_its_best_round():
         keep_training_booster=True,
     )
     reading = read(booster)
-    assert len(reading.trees.output) == booster.best_iteration < booster.num_trees()
+    assert len(reading.scorer.output) == booster.best_iteration < booster.num_trees()
     assert_faithful(reading, lambda rows: booster.predict(rows) > 0.5, X)
 
 
 def test_pure_missing_tests_have_no_finite_cut():
     X, _ = table()
     for model in lgbm(), DecisionTreeClassifier(), scikit("HistGradientBoostingClassifier"):
-        assert read(model.fit(X, np.isnan(X[:, 0]))).trees.cut[0] == np.inf
+        assert read(model.fit(X, np.isnan(X[:, 0]))).scorer.cut[0] == np.inf
 
 
 @pytest.mark.parametrize(
@@ -337,7 +337,7 @@ def test_a_verbose_model_is_read_and_asked_in_silence_and_left_alone(model, capf
 
 
 def test_no_library_is_imported_until_it_is_needed():
-    heavy = "{'sklearn', 'xgboost', 'lightgbm', 'catboost', 'numba'}"
+    heavy = "{'sklearn', 'xgboost', 'lightgbm', 'catboost'}"
     code = f"import sys, suffice.readers.load; sys.exit(len({heavy} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 

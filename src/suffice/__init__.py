@@ -11,13 +11,17 @@ if TYPE_CHECKING:
     from suffice.answers.contrast import Contrast
     from suffice.answers.reason import Reason
     from suffice.answers.verdict import Verdict
+    from suffice.columns.features import Observed
     from suffice.columns.values import OneOf, Range
     from suffice.explainer import Explainer
+    from suffice.queries.constraints import Distance
 
 __all__ = [
     "BadInput",
     "Contrast",
+    "Distance",
     "Explainer",
+    "Observed",
     "OneOf",
     "Range",
     "Reason",
@@ -30,7 +34,9 @@ __all__ = [
 # Imported on first use, so that `suffice --help` does not wait for pandas and numba.
 _HOMES = {
     "Contrast": "answers.contrast",
+    "Distance": "queries.constraints",
     "Explainer": "explainer",
+    "Observed": "columns.features",
     "OneOf": "columns.values",
     "Range": "columns.values",
     "Reason": "answers.reason",

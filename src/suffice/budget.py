@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
 from time import perf_counter
 
@@ -32,10 +35,18 @@ class Limits:
             time_limit = None
         self.seconds = math.inf if time_limit is None else float(time_limit)
         self.steps = UNLIMITED if effort is None else min(int(effort), UNLIMITED)
+        self.cancelled = False
+        self._renewed: Limits | None = None
 
     def cancel(self) -> None:
         """Stop every search under these limits, in whichever thread it runs."""
-        self.seconds = 0.0
+        self.cancelled = True
+
+    def renewed(self) -> Limits:
+        """The same limits, for a search that is put off until after this batch."""
+        if self._renewed is None:
+            self._renewed = copy.copy(self)
+        return self._renewed
 
 
 class Budget:
@@ -55,14 +66,20 @@ class Budget:
     def exhausted(self) -> bool:
         return self.grant(1.0) == 0
 
-    def keep_back(self, share: float) -> None:
-        """Run out early by this share of the whole, until told otherwise."""
-        self._share = 1 - share
+    @contextmanager
+    def keeping_back(self, share: float) -> Iterator[None]:
+        """Inside the block, run out while this share of what is allowed now is still left."""
+        before = self._share
+        self._share *= 1 - share
+        try:
+            yield
+        finally:
+            self._share = before
 
     def grant(self, pace: float) -> int:
         """The steps that a kernel may take now, at about `pace` steps a second; 0 means stop."""
         left = self.limits.seconds * self._share - (perf_counter() - self.started)
-        if left <= 0:
+        if left <= 0 or self.limits.cancelled:
             return 0
         steps_left = math.ceil(self.limits.steps * self._share) - self.spent
         return max(0, min(int(min(left, _SLICE_SECONDS) * pace) + 1, steps_left))

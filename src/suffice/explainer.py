@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
 from numbers import Integral
 from typing import Any
 
@@ -15,6 +16,7 @@ from suffice.answers.answer import Answer
 from suffice.answers.contrast import Contrast
 from suffice.answers.reason import Reason
 from suffice.answers.verdict import Verdict
+from suffice.arrays import Floats
 from suffice.budget import TIME_LIMIT, Limits
 from suffice.columns import names
 from suffice.columns.column import Name
@@ -22,13 +24,18 @@ from suffice.columns.domain import Domains
 from suffice.columns.features import Features
 from suffice.columns.schema import Rows
 from suffice.columns.values import Values
-from suffice.engines.ensemble.engine import EnsembleEngine
+from suffice.decisions.choose import choose
+from suffice.decisions.decision import Decision
+from suffice.engines.choose import engine_for
 from suffice.errors import BadInput
 from suffice.progress import with_progress
 from suffice.queries import batch
+from suffice.queries.audit import AuditClaims
+from suffice.queries.constraints import Distance
 from suffice.queries.context import Context, Result
 from suffice.queries.contrasts import WhyNot
 from suffice.queries.reasons import Why
+from suffice.queries.rules import implies
 from suffice.queries.sufficiency import IsSufficient
 from suffice.readers.copy import Copy
 from suffice.readers.load import read
@@ -40,7 +47,9 @@ _QUERIES: dict[str, Callable[..., batch.Query[Answer]]] = {
     "why": Why,
     "why_not": WhyNot,
     "is_sufficient": IsSufficient,
+    "audit": AuditClaims,
 }
+_State = tuple[Decision, Features, Domains, Floats | None]
 
 
 class Explainer:
@@ -48,6 +57,8 @@ class Explainer:
 
     `data` sets the values that a freed column may take, and `domain` overrides it. `radius` keeps
     freed numbers near the row. `groups` names columns that are fixed or freed together.
+    `threshold` cuts a probability or a prediction into classes, which `classes` names. `tolerance`
+    is how far a regressor's prediction may move and still count as the same.
 
     Every query takes `time_limit`, in seconds a row, and `effort`, in search steps a row.
     """
@@ -60,38 +71,38 @@ class Explainer:
         domain: Values | Mapping[Any, Values] | None = None,
         radius: float | Mapping[Any, float] | None = None,
         groups: Mapping[Any, Any] | None = None,
+        threshold: Any = None,
+        tolerance: float | None = None,
+        classes: Iterable[Any] | None = None,
     ) -> None:
         copy = Copy(model if isinstance(model, Reading) else read(model))
-        schema = copy.schema
+        decision, schema = choose(copy, threshold, tolerance, classes), copy.schema
         seen = None if data is None else schema.many(data).values
-        features = Features(schema, groups, copy.read, copy.reading.importance)
-        domains = Domains(schema, copy.ensemble.grid, seen, domain, radius)
-        self_check(copy, seen)
-        self.__setstate__((copy, features, domains))
+        features = Features(schema, groups, copy.model.read, copy.reading.importance)
+        domains = Domains(schema, copy.model.grid, seen, domain, radius, features.observed)
+        decision.check(self_check(copy, seen))
+        self.__setstate__((decision, features, domains, seen))
 
-    def __getstate__(self) -> tuple[Copy, Features, Domains]:
+    def __getstate__(self) -> _State:
         """The engine is left out of a pickle, and built again from the rest."""
-        return self._context.copy, self._context.features, self._context.domains
+        context = self._context
+        return context.decision, context.features, context.domains, context.data
 
-    def __setstate__(self, state: tuple[Copy, Features, Domains]) -> None:
-        copy, features, domains = state
-        self._schema = schema = copy.schema
-        engine = EnsembleEngine(
-            copy.ensemble, features.member_columns, domains.usual.box, copy.judge
-        )
-        engine.prepare(map(copy.rule.other_than, range(len(copy.classes))))
+    def __setstate__(self, state: _State) -> None:
+        decision, features, domains, _ = state
+        engine = engine_for(decision.copy.model, features.member_columns, domains.usual.box)
+        engine.prepare(decision.likely_goals())
         load_kernels()
-        self._context = Context(copy, features, domains, engine)
-        self.columns: tuple[Name, ...] = schema.names
-        self.classes: NDArray[Any] = copy.classes
+        self._context, self._schema = Context(*state, engine), decision.copy.schema
+        self.columns: tuple[Name, ...] = self._schema.names
+        self.classes = decision.classes
         self.domain = domains.usual
-        self.interrupted: pd.DataFrame | None = (
-            None  # the rows that `explain` finished before Ctrl-C
-        )
+        self.interrupted: pd.DataFrame | None = None  # what a batch finished before Ctrl-C
 
     def predict(self, rows: Any) -> NDArray[Any]:
         """The model's predictions, as this package reads it."""
-        return self.classes[self._context.copy.outcomes(self._schema.many(rows).values)]
+        outcomes = self._context.decision.outcomes(self._schema.many(rows).values)
+        return outcomes if self.classes is None else self.classes[outcomes]
 
     def is_sufficient(
         self,
@@ -111,17 +122,27 @@ class Explainer:
         at_most: int | None = None,
         order: Iterable[Name] | None = None,
         *,
+        widen: bool = False,
         time_limit: float | None = TIME_LIMIT,
         effort: int | None = None,
     ) -> Reason:
-        """Features that force the row's prediction. `order` lists those to try to drop first."""
-        return self._ask(Why(self._context, size, at_most, order), row, time_limit, effort)
+        """Features that force the row's prediction. `order` lists those to try to drop first.
+
+        With `widen`, the conditions are intervals and sets of categories, as wide as can be.
+        """
+        return self._ask(Why(self._context, size, at_most, order, widen), row, time_limit, effort)
 
     def why_not(
         self,
         row: Any,
         size: str = "minimal",
         target: Any = None,
+        keep: Iterable[Name] = (),
+        only_up: Iterable[Name] = (),
+        only_down: Iterable[Name] = (),
+        change: Mapping[Any, Any] | Iterable[Name] | None = None,
+        cost: Mapping[Any, float] | Distance | str | None = None,
+        margin: float = 0,
         *,
         at_most: int | None = None,
         order: Iterable[Name] | None = None,
@@ -129,9 +150,31 @@ class Explainer:
         time_limit: float | None = TIME_LIMIT,
         effort: int | None = None,
     ) -> Contrast:
-        """Features whose change gives another prediction, or `target`, with the changed row."""
-        query = WhyNot(self._context, size, target, at_most, order, allow_missing)
+        """Features whose change gives another prediction, or `target`, with the changed row.
+
+        `change` names the only columns that may move, and to where. With a `cost`, by feature or
+        by "distance", the cheapest change is sought. `margin` is how far past the threshold the
+        new probability must be.
+        """
+        advice = keep, only_up, only_down, change, cost, margin
+        query = WhyNot(self._context, size, target, *advice, at_most, order, allow_missing)
         return self._ask(query, row, time_limit, effort)
+
+    def implies(
+        self,
+        conditions: Mapping[Any, Any],
+        prediction: Any,
+        *,
+        time_limit: float | None = TIME_LIMIT,
+        effort: int | None = None,
+    ) -> Verdict:
+        """Whether every input that meets the conditions gets that prediction."""
+        draft = implies(self._context, conditions, prediction, Limits(time_limit, effort))
+        return batch.confirm(self._context, [draft])[0]
+
+    def audit(self, rows: Any, claimed: Any, **options: Any) -> pd.DataFrame:
+        """Whether each row's claimed features suffice; if not, a refuting row and what to add."""
+        return self.explain(rows, "audit", claimed=claimed, **options)
 
     def explain(
         self,
@@ -178,12 +221,14 @@ class Explainer:
             raise names.unknown(query, list(_QUERIES), "query")
         if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
             raise BadInput(f"n_jobs is {n_jobs!r}. Give a number of threads, or -1 for every core.")
-        context = self._context
+        context, signature = self._context, _signature(query)
+        given = (context, rows) if "rows" in signature.parameters else (context,)
         try:
-            ask = _QUERIES[query](context, **options)
+            signature.bind(*given, **options)
         except TypeError as error:
-            known = list(inspect.signature(_QUERIES[query]).parameters)[1:]
+            known = list(signature.parameters)[len(given) :]
             raise BadInput(f"{query} takes {', '.join(known)}: {error}") from error
+        ask = _QUERIES[query](*given, **options)
         chunks = batch.run(context, ask, context.cases(rows), Limits(time_limit, effort), n_jobs)
         return with_progress(chunks, len(rows.values), progress)
 
@@ -192,6 +237,11 @@ class Explainer:
     ) -> Result:
         limits, (case,) = Limits(time_limit, effort), self._context.cases(self._schema.one(row))
         return batch.confirm(self._context, [query(case, limits)])[0]
+
+
+@cache
+def _signature(query: str) -> inspect.Signature:
+    return inspect.signature(_QUERIES[query])
 
 
 def _table(answers: list[Answer], rows: Rows) -> pd.DataFrame:

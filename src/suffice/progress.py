@@ -20,7 +20,7 @@ def with_progress(
     from rich.progress import MofNCompleteColumn, Progress
 
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    console = Console(stderr=True)
+    console = Console(stderr=True, soft_wrap=True)
     # Answers that go to the same terminal are printed above the bar; piped ones are left alone.
     with Progress(*columns, console=console, redirect_stdout=sys.stdout.isatty()) as bar:
         task = bar.add_task("Explaining", total=total)

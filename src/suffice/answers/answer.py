@@ -5,21 +5,20 @@ from __future__ import annotations
 import html
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from typing import Any
 
+from suffice.answers.wording import in_words
 from suffice.columns.column import Name
 from suffice.columns.domain import Domain
-from suffice.columns.names import listed
-from suffice.columns.schema import Rows
 from suffice.columns.values import plain, show
 
 _REACH = {
     "numbers": "any finite number",
-    "data": "any value in the range of the data",
+    "data": "any value in the range of the data and of the model's splits",
     "stated": "any value of its domain",
-    "radius": "any value within the radius",
+    "radius": "any value of its domain within the radius",
 }
 
 
@@ -29,6 +28,7 @@ class Answer(ABC):
     seconds: float
     domain: Domain
     feature_count: int
+    describe: Callable[[Any], str] = show  # a prediction in words
     noun: str = "column"  # "feature" where columns are grouped
 
     @property
@@ -41,10 +41,11 @@ class Answer(ABC):
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON. A missing value and an infinite bound are both null."""
-        fields = {"answer": type(self).__name__.lower(), **self.summary(), **self._details()}
-        domain = {"domain": self.domain.to_dict(), "single_valued": self.domain.single_valued}
-        result: dict[str, Any] = _jsonable(fields | domain)
-        return result
+        fields = {"answer": type(self).__name__.lower(), **self.summary()}
+        fields = fields | self._details()
+        fields |= {"single_valued": self.domain.single_valued, "observed": self.domain.observed}
+        result: dict[str, Any] = _jsonable(fields)
+        return result | {"domain": {name: dict(own) for name, own in self.domain.as_json.items()}}
 
     def _details(self) -> dict[str, Any]:
         return {}
@@ -63,8 +64,10 @@ class Answer(ABC):
         gaps = " or be missing" if self.domain.box.missing.any() else ""
         gaps += " where the domain allows" if gaps and not self.domain.box.missing.all() else ""
         text = f"A free column may take {_REACH[self.domain.origin]}{gaps}."
+        for columns in self.domain.observed:
+            text += f" {in_words(columns)} take only combinations seen in the data."
         stuck = [name for name in self.domain.single_valued if name not in fixed]
-        return text + (f" The domain allows only one value for {listed(stuck)}." if stuck else "")
+        return text + (f" The domain allows only one value for {in_words(stuck)}." if stuck else "")
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -103,7 +106,7 @@ class SetAnswer(Answer):
         if self.guarantee == "smallest":
             return f"No smaller {thing} exists."
         if self.guarantee == "valid":
-            text = f"The search ended before it knew whether it needs {listed(self.undecided)}."
+            text = f"The search ended before it knew whether it needs {in_words(self.undecided)}."
         else:
             text = f"No {self.noun} can be left out."
         if not self.complete and math.isfinite(self.lower_bound) and self.lower_bound > 1:
@@ -111,35 +114,6 @@ class SetAnswer(Answer):
         elif not self.complete and self.guarantee != "valid":
             text += f" A smaller {thing} may exist."
         return text
-
-
-@dataclass
-class Changed:
-    """A row that differs from one of the user's. It is put into their form when first wanted."""
-
-    rows: Rows
-    at: int
-    values: dict[int, Any]  # by column
-    changes: dict[Name, tuple[Any, Any]]  # before and after
-    _row: Any = field(default=None, repr=False)
-
-    @property
-    def row(self) -> Any:
-        if self._row is None:
-            self._row = self.rows.changed(self.at, self.values)
-        return self._row
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A pickle holds this row alone, without the table that it came from."""
-        return vars(self) | {"_row": self.row, "rows": None}
-
-    def lines(self) -> list[str]:
-        return [
-            f"  {name}: {show(old)} -> {show(new)}" for name, (old, new) in self.changes.items()
-        ]
-
-    def to_dict(self) -> dict[Name, Any]:
-        return {name: {"from": old, "to": new} for name, (old, new) in self.changes.items()}
 
 
 def _jsonable(value: Any) -> Any:

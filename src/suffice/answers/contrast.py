@@ -5,9 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from suffice.answers.answer import Changed, SetAnswer
+from suffice.answers.answer import SetAnswer
+from suffice.answers.changed import Changed
+from suffice.answers.lazy import Lazy
+from suffice.answers.wording import change, condition
 from suffice.columns.column import Name
-from suffice.columns.values import show
+from suffice.columns.values import Values, show
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -16,9 +19,13 @@ class Contrast(SetAnswer):
 
     original_prediction: Any
     target: Any
-    cost: float | None
-    changed: Changed | None
+    margin: float
     never_blanks: bool
+    constrained: bool
+    priced: bool
+    cost: float | None = None
+    changed: Changed | None = None
+    ranges: Lazy[dict[Name, Values]] | None = None
 
     @property
     def row(self) -> Any:
@@ -29,32 +36,48 @@ class Contrast(SetAnswer):
         """For each changed column, its value before and after."""
         return self.changed.changes if self.changed else None
 
+    @property
+    def conditions(self) -> dict[Name, Values] | None:
+        """For each changed column, the values that are proved to flip, in any combination."""
+        return self.ranges.get() if self.ranges else None
+
     def summary(self) -> dict[str, Any]:
         return {**super().summary(), "cost": self.cost, "changes": self.changes}
 
     def _details(self) -> dict[str, Any]:
         own = {"original_prediction": self.original_prediction, "changes": self.changed}
-        return own | super()._details()
+        return own | {"conditions": self.conditions} | super()._details()
 
     def __str__(self) -> str:
-        predicted = f"Predicted {show(self.original_prediction)}."
-        if self.features is None or self.changed is None:
-            change = (
-                "change"
-                if self.at_most is None
-                else f"change of at most {self._count(self.at_most)}"
-            )
-            gives = "another prediction" if self.target is None else show(self.target)
-            if self.exists is None:
-                return (
-                    f"{predicted} No {change} that gives {gives} was found in time; one may exist."
-                )
-            blanks = " Making a value missing was not considered." if self.never_blanks else ""
-            return f"{predicted} Proved: no {change} gives {gives}. {self._scope()}{blanks}"
+        predicted = f"Predicted {self.describe(self.original_prediction)}."
+        if self.features is None or self.changes is None or self.conditions is None:
+            return f"{predicted} {self._nothing()}"
         if not self.features:
             return f"{predicted} That is already the target, so nothing needs to change."
         share = f"{len(self.features)} of {self._count(self.feature_count)}"
-        lines = [f"{predicted} Changing {share} makes it {show(self.prediction)}:"]
-        lines += self.changed.lines()
-        lines += [f"The model itself confirms this. {self._strength('change')}"]
-        return "\n".join(lines)
+        lines = [f"{predicted} Changing {share} makes it {show(self.prediction)}{self._by()}:"]
+        for name, (old, new) in self.changes.items():
+            proved = condition(name, self.conditions[name], self.domain[name], new)
+            also = "" if proved == condition(name, new) else f"  (works for {proved})"
+            lines.append(f"  {change(name, old, new)}{also}")
+        strength = self._strength("change")
+        if self.priced:
+            least = f"none costs under {self.lower_bound:.4g}"
+            cheapest = "No cheaper change exists." if self.guarantee == "smallest" else None
+            strength = (
+                f"It costs {self.cost:.4g}. {cheapest or f'A cheaper one may exist; {least}.'}"
+            )
+        return "\n".join([*lines, f"The model itself confirms this. {strength}"])
+
+    def _by(self) -> str:
+        return f" by a margin of {show(self.margin)}" if self.margin else ""
+
+    def _nothing(self) -> str:
+        what = "allowed change" if self.constrained else "change"
+        what += "" if self.at_most is None else f" of at most {self._count(self.at_most)}"
+        gives = "another prediction" if self.target is None else self.describe(self.target)
+        if self.exists is None:
+            return f"No {what} that gives {gives}{self._by()} was found in time; one may exist."
+        scope = "" if self.constrained else f" {self._scope()}"
+        blanks = " Making a value missing was not considered." if self.never_blanks else ""
+        return f"Proved: no {what} gives {gives}{self._by()}.{scope}{blanks}"

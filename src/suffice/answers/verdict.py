@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from suffice.answers.answer import Answer, Changed
+from suffice.answers.answer import Answer
+from suffice.answers.changed import Changed
+from suffice.answers.wording import change, condition, in_words
 from suffice.columns.column import Name
 from suffice.columns.values import show
 from suffice.errors import Undecided
@@ -21,6 +23,7 @@ class Verdict(Answer):
     features: tuple[Name, ...]
     changed: Changed | None = None
     witness_prediction: Any = None
+    invented: dict[Name, Any] | None = None  # the witness, where it stems from no row of the user's
 
     @property
     def status(self) -> str:
@@ -49,18 +52,50 @@ class Verdict(Answer):
         }
 
     def _details(self) -> dict[str, Any]:
-        shown = {"changes": self.changed, "witness_prediction": self.witness_prediction}
-        return {"claim": self.claim, **shown}
+        shown = {"changes": self.changed} if self.invented is None else {"witness": self.invented}
+        return {"claim": self.claim, **shown, "witness_prediction": self.witness_prediction}
 
     def __str__(self) -> str:
+        claim = f"Claim: {self.claim}."
         if self.holds is None:
-            return f"Undecided: the search ended before it could tell whether {self.claim}."
+            return f"{claim}\nUndecided: the search ended before it could tell."
         if self.changed is None:
-            return f"Proved: {self.claim}.\n{self._scope(self.features)}"
-        return "\n".join(
-            [
-                f"Refuted: it is not true that {self.claim}.",
-                f"The model itself predicts {show(self.witness_prediction)} after this change:",
-                *self.changed.lines(),
-            ]
-        )
+            return f"{claim}\nProved. {self._scope(self.features)}"
+        refuted = f"Refuted. The model itself predicts {show(self.witness_prediction)}"
+        if self.invented is not None:
+            values = [f"  {condition(*item)}" for item in self.invented.items()]
+            return "\n".join([claim, f"{refuted} for this row:", *values])
+        changes = [f"  {change(name, *both)}" for name, both in self.changed.changes.items()]
+        return "\n".join([claim, f"{refuted} after this change:", *changes])
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Audit(Verdict):
+    """A verdict on claimed features, with what they lack."""
+
+    add: tuple[Name, ...] | None  # enough to make them suffice; None while that is undecided
+    add_is_minimal: bool
+    share: float | None  # of the rows of `data` that keep the prediction, given the claimed values
+    share_rows: int
+    share_is_sampled: bool
+
+    def summary(self) -> dict[str, Any]:
+        row = self.changed.row if self.changed else None
+        return super().summary() | {"add": self.add, "share": self.share, "witness": row}
+
+    def _details(self) -> dict[str, Any]:
+        about = {"share_rows": self.share_rows, "share_is_sampled": self.share_is_sampled}
+        row = {"witness": self.changed, "add_is_minimal": self.add_is_minimal}
+        return super()._details() | row | about
+
+    def __str__(self) -> str:
+        lines = [super().__str__()]
+        if self.add:
+            spare = "" if self.add_is_minimal else "; fewer might do"
+            lines.append(f"Adding {in_words(self.add)} makes the claim true{spare}.")
+        if self.share is not None:
+            rows = f"{self.share_rows:,} {'sampled' if self.share_is_sampled else 'real'} rows"
+            # Rounded down, so that 100% always means every row.
+            percent = int(1000 * self.share) / 10
+            lines.append(f"With the other values taken from {rows}, it holds for {percent:g}%.")
+        return "\n".join(lines)

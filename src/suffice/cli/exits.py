@@ -33,8 +33,6 @@ class ReportingGroup(click.Group):
     def invoke(self, ctx: click.Context) -> NoReturn:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
-            # joblib remarks on the work that Ctrl-C or a closed pipe has cut short.
-            warnings.filterwarnings("ignore", r"\d+ tasks ", module="joblib")
             status = self._status(ctx)
         ctx.exit(int(status))
 

@@ -56,7 +56,13 @@ class Domain(Mapping[Name, Values]):
         box.missing[:] = False
         return Domain(self.schema, box, self.origin) if self.box.missing.any() else self
 
-    def to_dict(self) -> dict[str, Any]:
+    @cached_property
+    def observed(self) -> tuple[tuple[Name, ...], ...]:
+        """The groups of columns that take only the combinations seen in the data."""
+        return tuple(tuple(self.schema.names[c] for c in columns) for columns, _ in self.box.joint)
+
+    @cached_property
+    def as_json(self) -> dict[str, Any]:
         return {str(name): values.to_dict() for name, values in self.items()}
 
 
@@ -64,31 +70,41 @@ class Domains:
     """The domain that the user set up, and how each row stretches or narrows it."""
 
     def __init__(
-        self, schema: Schema, grid: Grid, data: Floats | None, stated: Any, radius: Any
+        self,
+        schema: Schema,
+        grid: Grid,
+        data: Floats | None,
+        stated: Any,
+        radius: Any,
+        observed: list[list[int]],
     ) -> None:
         self.schema, count = schema, len(schema.columns)
         if data is None:
             box = Box(-schema.largest, schema.largest.copy(), *np.zeros((2, count), bool))
         else:
             box = _from_data(data, grid)
-        self._stated = np.zeros(count, bool)
+        self.stated = np.zeros(count, bool)
         for column, values in _by_column(schema, stated, "domain").items():
             restrict(box, schema, column, values, "domain")
-            self._stated[column] = True
+            self.stated[column] = True
+        if observed and data is None:
+            raise BadInput("Observed groups need data, in which to observe their combinations.")
+        if data is not None:
+            box.joint = tuple((np.array(own), _combinations(data[:, own])) for own in observed)
         if box.single_valued().all():
             raise BadInput(
                 "The domain holds every column to one value, so any claim would be trivially true. "
                 "Give more rows as data, or a wider domain."
             )
         self._radius = _radius(schema, radius)
-        origin = "stated" if self._stated.any() else "numbers" if data is None else "data"
+        origin = "stated" if self.stated.any() else "numbers" if data is None else "data"
         self.usual = Domain(schema, box, origin if self._radius is None else "radius")
 
     def check(self, rows: Rows) -> Bools:
         """Which rows the usual domain serves as it is. A row outside a stated one is an error."""
         outside = ~self.usual.without_missing.box.holds(rows.values)
         if outside.any():
-            beyond = self._stated & ~self.usual.box.holds(rows.values)
+            beyond = self.stated & ~self.usual.box.holds(rows.values)
             for row, column in np.argwhere(beyond)[:1].tolist():
                 name = self.schema.names[column]
                 value = self.schema.value(column, rows.values[row, column])
@@ -108,15 +124,25 @@ class Domains:
         box.missing |= missing
         box.low, box.high = np.fmin(box.low, row), np.fmax(box.high, row)
         box.whole &= missing | (row == np.floor(row))
+        return Domain(self.schema, self.near(box, row), usual.origin)
+
+    def near(self, box: Box, row: Floats) -> Box:
+        """Cut a box that is still being made to the radius."""
         if self._radius is not None:
-            near = np.isfinite(self._radius)
+            near, missing = np.isfinite(self._radius), np.isnan(row)
             with np.errstate(over="ignore"):
                 box.low = np.fmax(box.low, row - self._radius)
                 box.high = np.fmin(box.high, row + self._radius)
             # No number is near a missing value.
             box.missing &= missing | ~near
             box.low[near & missing], box.high[near & missing] = np.inf, -np.inf
-        return Domain(self.schema, box, usual.origin)
+        return box
+
+    def everywhere(self, asking: str) -> Domain:
+        """The domain of a question about no row in particular."""
+        if self._radius is not None:
+            raise BadInput(f"{asking} has no row to stay near. Ask an Explainer without a radius.")
+        return self.usual
 
 
 def restrict(box: Box, schema: Schema, column: int, values: Any, where: str) -> None:
@@ -139,8 +165,13 @@ def restrict(box: Box, schema: Schema, column: int, values: Any, where: str) -> 
     for value in values.values:
         if not (isinstance(value, Real | np.bool_) and abs(float(value)) <= largest):
             raise BadInput(f"{where} has {value!r} for {name!r}, where the model needs a number.")
-    box.listed[column] = np.unique(np.array(values.values, np.float64))
-    box.low[column], box.high[column], box.whole[column] = -largest, largest, False
+    box.low[column], box.high[column] = -largest, largest
+    box.only(column, np.unique(np.array(values.values, np.float64)))
+
+
+def _combinations(values: Floats) -> Floats:
+    distinct = np.unique(np.nan_to_num(values, nan=np.inf), axis=0)
+    return np.where(distinct == np.inf, np.nan, distinct)
 
 
 def _by_column(schema: Schema, given: Any, where: str) -> dict[int, Any]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,13 @@ def as_list(given: Any) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
+@dataclass(frozen=True)
+class Observed:
+    """A group whose columns take only the combinations that occur in `data`."""
+
+    columns: Iterable[Name]
+
+
 class Features:
     """In the model's order. Searches see only the *members*: the features that the model reads."""
 
@@ -29,12 +37,17 @@ class Features:
         self.columns: dict[Name, list[int]] = {}
         for column, name in enumerate(schema.names):
             self.columns.setdefault(owner.get(column, name), []).append(column)
-        self.names = tuple(self.columns)
+        self.names, self._schema = tuple(self.columns), schema
+        self._place = {name: i for i, name in enumerate(self.names)}
         self.grouped = bool(owner)
         self._group_of = {schema.names[column]: group for column, group in owner.items()}
         if not read.any():  # A constant model still needs something to search over.
             read = np.arange(len(read)) == 0
         members = {name: [c for c in own if read[c]] for name, own in self.columns.items()}
+        observed = [name for name, own in (groups or {}).items() if isinstance(own, Observed)]
+        observed = [name for name in observed if members[name]]
+        members |= {name: self.columns[name] for name in observed}
+        self.observed = [self.columns[name] for name in observed]
         self.members = [name for name, own in members.items() if own]
         self.member_columns = [members[name] for name in self.members]
         self._member = {name: i for i, name in enumerate(self.members)}
@@ -53,6 +66,24 @@ class Features:
                 raise names.unknown(name, self.names, where)
         return list(dict.fromkeys(found))
 
+    def in_order(self, given: Any, where: str) -> tuple[Name, ...]:
+        places = sorted(self._place[name] for name in self.check(given, where))
+        return tuple(self.names[place] for place in places)
+
+    def columns_of(self, features: Iterable[Name]) -> list[int]:
+        return [column for name in features for column in self.columns[name]]
+
+    def find_columns(self, given: Any, where: str) -> list[int]:
+        """The columns meant by names of groups or of single columns."""
+        found = []
+        for name in as_list(() if given is None else given):
+            is_feature = isinstance(name, Hashable) and name in self.columns
+            found += self.columns[name] if is_feature else [self._schema.find(name, where)]
+        return found
+
+    def members_of(self, columns: Collection[int]) -> Bools:
+        return np.array([any(c in columns for c in own) for own in self.member_columns])
+
     def numbers(self, features: Iterable[Name]) -> Ints:
         return np.array([self._member[name] for name in features if name in self._member], np.int64)
 
@@ -70,7 +101,7 @@ def _owners(schema: Schema, groups: Mapping[Name, Any]) -> dict[int, Name]:
         raise BadInput('groups must be a dict, such as {"loan": ["Amount", "Price"]}.')
     owner: dict[int, Name] = {}
     for group, given in groups.items():
-        if not (columns := as_list(given)):
+        if not (columns := as_list(given.columns if isinstance(given, Observed) else given)):
             raise BadInput(f"The group {group!r} is empty. List its columns, or leave it out.")
         for name in columns:
             column = schema.find(name, f"The group {group!r}")

@@ -50,9 +50,18 @@ class Grid:
         self.possible[self.missing] = [column.takes_missing for column in columns]
         # Any value stands for its cell; the one nearest to zero is safe in every arithmetic.
         self.sample: Floats = np.clip(0.0, self.low, self.high)
+        self._looks_whole: dict[int, bool] = {}
 
     def cuts(self, column: int) -> Floats:
         return self.high[self.first[column] : self.first[column + 1] - 2]
+
+    def looks_whole(self, column: int) -> bool:
+        """Whether the column is cut as a model cuts whole numbers: at them, or halfway between."""
+        if column not in self._looks_whole:
+            halves = 2 * self.cuts(column)
+            on_halves = np.abs(halves - np.round(halves)) <= 1e-6 * (1 + np.abs(halves))
+            self._looks_whole[column] = bool(len(halves) and on_halves.all())
+        return self._looks_whole[column]
 
     def locate(self, rows: Floats) -> Ints:
         """The cell of each value. `rows` is two-dimensional, C-ordered and writable."""

@@ -6,11 +6,17 @@ import math
 
 import numpy as np
 
-_OVERSHOOT = 0.1  # of the distance that has to be moved anyway
+OVERSHOOT = 0.1  # of the distance that has to be moved anyway
 
 
 def short_number(
-    low: float, high: float, near: float, *, whole: bool = False, float32: bool = False
+    low: float,
+    high: float,
+    near: float,
+    *,
+    whole: bool = False,
+    float32: bool = False,
+    overshoot: float = OVERSHOOT,
 ) -> float:
     """A number from `low` to `high` with few digits, close to `near`.
 
@@ -19,10 +25,12 @@ def short_number(
     if low <= near <= high:
         return near
     if near > high:
-        return 0.0 - short_number(-high, -low, -near, whole=whole, float32=float32)
+        return 0.0 - short_number(
+            -high, -low, -near, whole=whole, float32=float32, overshoot=overshoot
+        )
     if whole and math.ceil(low) <= high:
         low = high = float(math.ceil(low))
-    room = min(high - low, max(_OVERSHOOT * (low - near), 1e-3 * abs(low), 1e-6), 1e300)
+    room = min(high - low, overshoot * max(low - near, 1e-3 * abs(low), 1e-6), 1e300)
     first = -math.floor(math.log10(room)) - 1 if room > 0 else 0
     for digits in range(first, first + 3 if room > 0 and abs(low) < 1e300 else first):
         number = round(low, digits)

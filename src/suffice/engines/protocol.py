@@ -2,30 +2,74 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Protocol
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Protocol
 
-from suffice.arrays import Bools, Floats
+from suffice.arrays import Bools, Floats, Ints
+from suffice.budget import Budget
 from suffice.columns.box import Box
+from suffice.columns.prices import Prices
 from suffice.models.goal import Goal
-from suffice.search.offers import Offers
 from suffice.search.oracle import Oracle
+from suffice.search.smallest import Source
 
-# The model's outcome for one row, or None where that settles nothing about the rows around it.
-Judge = Callable[[Floats], float | None]
-# For each column that must change, the closed range to pick from; NaN for a missing value.
+# For each column that must change, a closed range of which any value will do; NaN for missing.
 Change = dict[int, tuple[float, float]]
 
 
-class Probe(Oracle, Protocol):
-    """Over features: with these held at the row, does no point of the box meet the goal?"""
+class Nearest(NamedTuple):
+    change: Change
+    lower_bound: float  # on the cost of any change
+    proved: bool  # the near ends of `change` cost `lower_bound`, but for rounding
 
-    def shortlist(self, cost: Floats, most: int) -> Offers:
-        """Candidates among which is every set whose freeing meets the goal, or a subset of it."""
+
+class Widened(NamedTuple):
+    box: Box  # no point of it meets the goal; only the widened columns are read
+    undecided: list[int]  # the columns that might be wider still
+
+
+class Probe(Oracle, Protocol):
+    """An oracle over features: with these held at the row, does no point meet the goal?
+
+    A free column takes any value of the box, or stays at the row's even if the box lacks it.
+    An engine inherits the shortcuts that it has none of.
+    """
 
     def witness(self, held: Bools) -> Change:
         """A point that leaves `held` at the row. A check or sweep must have ended on that set."""
 
+    def nearest(
+        self, known: Bools, held: Bools, prices: Prices, budget: Budget, patience: int
+    ) -> Nearest:
+        """The cheapest point found that leaves `held` at the row; at worst `witness(known)`."""
+
+    def smallest_reason(self) -> Bools | None:
+        """The fewest features to hold, where a closed form proves it."""
+        return None
+
+    def reason_offers(self) -> Source | None:
+        """Candidates for the cheapest set to hold, in place of hitting sets."""
+        return None
+
+    def flip_offers(self) -> Source | None:
+        """Candidates for the cheapest set to free, in place of hitting sets."""
+        return None
+
+    def widen(self, held: Bools, columns: Ints, budget: Budget) -> Widened | None:
+        """With `held` sufficient, give each of its `columns` in turn all the values that it can.
+
+        Numbers stay one interval around the row's. None leaves it to checks on whole boxes.
+        """
+        return None
+
 
 class Engine(Protocol):
-    def probe(self, row: Floats, box: Box, goal: Goal) -> Probe: ...
+    """Made from a model, the columns of each feature that it reads, and the usual domain."""
+
+    def prepare(self, goals: Iterable[Goal]) -> None:
+        """Do what would otherwise fall to the first query, such as loading kernels."""
+
+    def digest(self, rows: Floats) -> Sequence[object]:
+        """For each row, whatever is much cheaper to work out for many rows at once."""
+
+    def probe(self, row: Floats, box: Box, goal: Goal, digest: object = None) -> Probe: ...

@@ -8,10 +8,11 @@ from functools import cached_property
 
 import numpy as np
 
-from suffice.arrays import Floats, Ints
+from suffice.arrays import Bools, Floats, Ints
 from suffice.columns.column import Column
 from suffice.columns.grid import Grid
 from suffice.jit import kernel
+from suffice.models.inputs import Inputs
 from suffice.models.trees import LEAF, Trees
 
 
@@ -43,7 +44,7 @@ class Ensemble:
     whatever counts as missing lies at one end. So every split, however odd, is a plain comparison.
     """
 
-    def __init__(self, trees: Trees, columns: Sequence[Column]) -> None:
+    def __init__(self, trees: Trees, columns: Sequence[Column], inputs: Inputs) -> None:
         self.trees = trees
         self.splits: Ints = np.flatnonzero(trees.left != LEAF)
         self.cut: Floats = np.minimum(trees.cut, sys.float_info.max)
@@ -53,6 +54,8 @@ class Ensemble:
         self.view_nodes = np.split(by_view, np.cumsum(np.bincount(view)))[:-1]
         self.view_column: Ints = styles // 4
         self.grid = Grid(columns, self._cuts(styles, len(columns)))
+        self.read: Bools = np.isin(np.arange(len(columns)), self.view_column)
+        self.smooth: Bools = np.zeros(len(columns), bool)
         self.view_keys = [self._keys(style) for style in styles]
 
         offsets = np.cumsum([0, *map(len, self.view_keys)])[:-1] - self.grid.first[self.view_column]
@@ -95,6 +98,9 @@ class Ensemble:
         largest = np.maximum.reduceat(np.abs(trees.value), trees.start[:-1])
         np.add.at(reach, trees.output[:, None] + np.arange(largest.shape[1]), largest)
         return reach
+
+    def error(self, rows: Floats) -> float:
+        return 2 * self.trees.error  # Our sum and the library's may each be off the exact one.
 
     def scores(self, rows: Floats) -> Floats:
         """Raw scores, added up in float64 in the order of the trees."""

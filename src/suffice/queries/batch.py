@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Generator, Iterator, Sequence
 from time import perf_counter
 
 import numpy as np
@@ -18,14 +19,21 @@ _SECONDS_A_CHUNK = 0.2  # One `predict` serves a chunk: a forest's costs more th
 
 
 def confirm(context: Context, drafts: Sequence[Result | Draft[Result]]) -> list[Result]:
-    rows = [draft.row for draft in drafts if isinstance(draft, Draft)]
-    outcomes = iter(context.copy.replay(np.array(rows)).tolist() if rows else [])
+    waiting, decision = [draft for draft in drafts if isinstance(draft, Draft)], context.decision
+    measured = {}
+    for measure in {draft.goal.measure for draft in waiting} | {decision.replay} if waiting else ():
+        own = [d for d in waiting if measure in (d.goal.measure, decision.replay)]
+        numbers = measure(np.array([draft.row for draft in own]))
+        measured[measure] = iter(zip(numbers, numbers.tolist(), strict=True))
     answers = []
     for draft in drafts:
         if isinstance(draft, Draft):
-            if not draft.goal.accepts(outcome := next(outcomes)):
-                told = show(context.copy.labels[outcome])
-                raise mismatch(context.copy, draft.row, f"it gives {told}, and the copy does not")
+            number, outcome = next(measured[decision.replay])
+            if draft.goal.measure != decision.replay:
+                number, _ = next(measured[draft.goal.measure])
+            if not draft.goal.accepts(number):
+                told = show(decision.label(outcome))
+                raise mismatch(decision.copy, draft.row, f"it gives {told}, and the copy does not")
             draft = draft.finish(outcome)
         answers.append(draft)
     return answers
@@ -36,9 +44,10 @@ def run(
 ) -> Iterator[list[Result]]:
     """The answers in order, a chunk at a time. After Ctrl-C, the finished ones still come."""
     chunk: list[Result | Draft[Result]] = []
+    drafts = _drafts(query, cases, limits, n_jobs)
     try:
         due = perf_counter() + _SECONDS_A_CHUNK
-        for draft in _drafts(query, cases, limits, n_jobs):
+        for draft in drafts:
             chunk.append(draft)
             if perf_counter() > due:
                 answers, chunk = confirm(context, chunk), []
@@ -50,17 +59,19 @@ def run(
         raise
     finally:
         limits.cancel()
+        with warnings.catch_warnings(action="ignore"):  # joblib remarks on work that is cut short
+            drafts.close()
     yield confirm(context, chunk)
 
 
 def _drafts(
     query: Query[Result], cases: list[Case], limits: Limits, n_jobs: int | None
-) -> Iterator[Result | Draft[Result]]:
+) -> Generator[Result | Draft[Result]]:
     if n_jobs in (None, 1):
-        return (query(case, limits) for case in cases)
+        yield from (query(case, limits) for case in cases)
+        return
     from joblib import Parallel, delayed
 
     # Threads share the packed model, and the kernels release the GIL.
     parallel = Parallel(n_jobs, require="sharedmem", return_as="generator")
-    drafts: Iterator[Result | Draft[Result]] = parallel(delayed(query)(c, limits) for c in cases)
-    return drafts
+    yield from parallel(delayed(query)(case, limits) for case in cases)

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from suffice.answers.answer import Answer, Changed
+from suffice.answers.answer import Answer
 from suffice.arrays import Floats
 from suffice.budget import Budget
 from suffice.columns.domain import Domain, Domains
 from suffice.columns.features import Features
-from suffice.columns.rounding import short_number
+from suffice.columns.prices import Prices
 from suffice.columns.schema import Rows
-from suffice.engines.protocol import Change, Engine
+from suffice.decisions.decision import Decision
+from suffice.engines.protocol import Engine, Probe
 from suffice.models.goal import Goal
-from suffice.readers.copy import Copy
 
 Result = TypeVar("Result", bound=Answer, covariant=True)
 
@@ -29,8 +29,9 @@ class Case(NamedTuple):
     rows: Rows
     at: int
     values: Floats
-    outcome: int
+    outcome: Any
     usual: bool  # the domain serves this row as it is
+    digest: object
 
 
 class Draft(NamedTuple, Generic[Result]):
@@ -38,57 +39,52 @@ class Draft(NamedTuple, Generic[Result]):
 
     row: Floats
     goal: Goal
-    finish: Callable[[int], Result]
+    finish: Callable[[Any], Result]
 
 
 @dataclass
 class Context:
-    copy: Copy
+    decision: Decision
     features: Features
     domains: Domains
+    data: Floats | None
     engine: Engine
 
+    def __post_init__(self) -> None:
+        self.schema, self.model = self.decision.copy.schema, self.decision.copy.model
+
     def cases(self, rows: Rows) -> list[Case]:
-        usual, outcomes = (
-            self.domains.check(rows).tolist(),
-            self.copy.outcomes(rows.values).tolist(),
-        )
-        return [Case(rows, i, rows.values[i], outcomes[i], usual[i]) for i in range(len(usual))]
+        usual, digests = self.domains.check(rows).tolist(), self.engine.digest(rows.values)
+        outcomes = self.decision.outcomes(rows.values).tolist()
+        each = zip(rows.values, outcomes, usual, digests, strict=True)
+        return [Case(rows, i, *own) for i, own in enumerate(each)]
 
     def domain(self, case: Case, usual: Domain | None = None) -> Domain:
         usual = self.domains.usual if usual is None else usual
         return usual if case.usual else self.domains.around(case.values, usual)
 
+    def probe(self, case: Case, domain: Domain, goal: Goal) -> Probe:
+        return self.engine.probe(case.values, domain.box, goal, case.digest)
+
+    @cached_property
+    def nearness(self) -> Prices:
+        """What makes one flip nearer than another, when the user has not said."""
+        grid, schema = self.model.grid, self.schema
+        low, high = self.domains.usual.box.ends()
+        # Without bounds, the model's own splits give a column's scale.
+        first, last = grid.first[:-1], np.maximum(grid.missing - 2, grid.first[:-1])
+        low = np.where(low > -schema.largest, low, grid.high[first])
+        high = np.where(high < schema.largest, high, grid.high[last])
+        width = np.where(high > low, high / 2 - low / 2, 0.5)
+        categorical = [column.categories is not None for column in schema.columns]
+        return Prices(np.where(categorical, np.nan, 0.5 / width), np.ones(len(width)))
+
     def basics(self, domain: Domain, budget: Budget) -> dict[str, Any]:
         """The fields that all answers share."""
-        noun = "feature" if self.features.grouped else "column"
-        count = len(self.features.names)
-        return {"domain": domain, "seconds": budget.elapsed, "feature_count": count, "noun": noun}
-
-    def apply(self, case: Case, change: Change, domain: Domain) -> tuple[Floats, Changed]:
-        """Pick a value for each change: in the domain, near the row, and easy to type."""
-        schema, box, row = self.copy.schema, domain.box, case.values.copy()
-        values, changes = {}, {}
-        for column, (low, high) in sorted(change.items()):
-            old, new = row.item(column), low
-            near = old if old == old else 0.0
-            if low == low and column in box.listed:
-                numbers = box.numbers(column)
-                numbers = numbers[(low <= numbers) & (numbers <= high)]
-                new = numbers.item(np.abs(numbers - near).argmin())
-            elif low == low:
-                kind = case.rows.kinds[column]
-                whole = box.whole.item(column) or kind == "whole"
-                whole = whole or (near.is_integer() and self._looks_whole(column))
-                low, high = max(low, box.low.item(column)), min(high, box.high.item(column))
-                new = short_number(low, high, near, whole=whole, float32=kind == "float32")
-            row[column], values[column] = new, schema.value(column, new)
-            changes[schema.names[column]] = schema.value(column, old), values[column]
-        return row, Changed(case.rows, case.at, values, changes)
-
-    def __post_init__(self) -> None:
-        self._looks_whole = cache(self._splits_like_whole_numbers)
-
-    def _splits_like_whole_numbers(self, column: int) -> bool:
-        halves = 2 * self.copy.ensemble.grid.cuts(column)
-        return bool((np.abs(halves - np.round(halves)) <= 1e-6 * (1 + np.abs(halves))).all())
+        return {
+            "domain": domain,
+            "seconds": budget.elapsed,
+            "feature_count": len(self.features.names),
+            "noun": "feature" if self.features.grouped else "column",
+            "describe": self.decision.describe,
+        }

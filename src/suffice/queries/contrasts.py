@@ -2,18 +2,33 @@
 
 from __future__ import annotations
 
+import math
+from dataclasses import replace
+from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from suffice.answers.contrast import Contrast
-from suffice.arrays import Bools
-from suffice.budget import Budget, Limits
-from suffice.columns import names
-from suffice.queries import options
+from suffice.answers.lazy import Lazy
+from suffice.arrays import Floats
+from suffice.budget import UNLIMITED, Budget, Limits
+from suffice.columns.column import Name
+from suffice.columns.domain import Domain
+from suffice.columns.rounding import OVERSHOOT
+from suffice.columns.values import Values
+from suffice.engines.protocol import Change, Probe
+from suffice.errors import BadInput
+from suffice.models.goal import Goal
+from suffice.queries import changes, constraints, options, widening
+from suffice.queries.constraints import Constraints, Distance
 from suffice.queries.context import Case, Context, Draft
-from suffice.search.find import Result, find_from_few
+from suffice.search.find import Result, find_from_few, known_smallest
 from suffice.search.oracle import Dual
+
+_NEARING_PATIENCE = 48
+_PRICED_OVERSHOOT = 1e-3  # Short numbers may add this share to a cost by distance.
 
 
 class WhyNot:
@@ -22,48 +37,100 @@ class WhyNot:
         context: Context,
         size: str = "minimal",
         target: Any = None,
+        keep: Any = (),
+        only_up: Any = (),
+        only_down: Any = (),
+        change: Any = None,
+        cost: Any = None,
+        margin: float = 0.0,
         at_most: int | None = None,
         order: Any = None,
         allow_missing: bool = False,
     ) -> None:
-        self.context, self.target = context, target
+        if not (isinstance(margin, Real) and 0 <= margin < math.inf):
+            raise BadInput(f"margin is {margin!r}. Give how far past the threshold, 0 or more.")
+        self.context, self.target, self.margin = context, target, float(margin)
+        self.goal = None if target is None else context.decision.exactly(target, "target", margin)
+        self.constraints = Constraints(context, keep, only_up, only_down, change, allow_missing)
         self.wanted = options.wanted(context.features, size, at_most, order)
-        if target is not None and target not in context.copy.labels:
-            raise names.unknown(target, context.copy.labels, "target")
-        usual = context.domains.usual
-        self.usual = usual if allow_missing else usual.without_missing
+        distance = Distance() if isinstance(cost, str) and cost == "distance" else cost
+        self.priced, self.by_distance = cost is not None, isinstance(distance, Distance)
+        if self.by_distance:
+            if at_most is not None:
+                raise BadInput("at_most does not go with a cost by distance. Use keep or change.")
+            self.prices = constraints.distance_prices(context, distance)
+            self.wanted = replace(self.wanted, size="minimal")  # only as a first flip
+        else:
+            self.prices = context.nearness
+        if self.priced and not self.by_distance:
+            costs = constraints.feature_costs(context, cost)
+            self.wanted = replace(self.wanted, size="smallest", cost=costs)
 
     def __call__(self, case: Case, limits: Limits) -> Contrast | Draft[Contrast]:
-        context, copy = self.context, self.context.copy
-        domain = context.domain(case, self.usual)
-        if self.target is None:
-            goal = copy.rule.other_than(case.outcome)
+        context, decision = self.context, self.context.decision
+        domain = self.constraints.domain(case)
+        goal = self.goal or decision.other_than(case.outcome, self.margin)
+        probe, budget = context.probe(case, domain, goal), Budget(limits)
+        change: Change = {}
+        if self.goal is not None and self._already_met(case, goal):
+            result = known_smallest(np.zeros(len(self.wanted.order), bool), self.wanted)
         else:
-            goal = copy.rule.exactly(copy.labels.index(self.target))
-        probe = context.engine.probe(case.values, domain.box, goal)
-        budget = Budget(limits)
-        if goal.accepts(case.outcome):
-            nothing: Bools = np.zeros(len(self.wanted.order), bool)
-            result, change = Result(True, nothing, np.empty(0, np.int64), "smallest", 0, True), {}
-        else:
-            result = find_from_few(Dual(probe), self.wanted, budget, probe.shortlist)
-            change = {} if result.members is None else probe.witness(~result.members)
+            with budget.keeping_back(0.5 if self.by_distance else 0.0):
+                result = find_from_few(Dual(probe), self.wanted, budget, probe.flip_offers())
+            if result.members is not None:
+                result, change = self._nearest(probe, result, budget)
         answer = Contrast(
-            original_prediction=copy.labels[case.outcome],
+            original_prediction=decision.label(case.outcome),
             target=self.target,
-            cost=None,
-            changed=None,
-            never_blanks=self.usual is not context.domains.usual,
-            **options.set_fields(context.features, self.wanted, result),
+            margin=self.margin,
+            never_blanks=self.constraints.never_blanks,
+            constrained=self.constraints.any,
+            priced=self.priced,
+            **options.set_fields(context.features, self.wanted, result, self.priced),
             **context.basics(domain, budget),
         )
-        if answer.features is None:
+        if result.members is None:
             return answer
-        row, answer.changed = context.apply(case, change, domain)
-        answer.cost = len(answer.features)
+        overshoot = _PRICED_OVERSHOOT if self.by_distance else OVERSHOOT
+        row, answer.changed = changes.apply(context, case, change, domain.box, overshoot)
+        moved = list(answer.changed.values)
+        answer.ranges = Lazy(partial(self._ranges, row, domain, goal, moved, limits.renewed()))
+        if self.by_distance:
+            answer.cost = self.prices.total(case.values, row)
+        else:
+            costs = self.wanted.cost
+            answer.cost = (
+                int(result.members.sum()) if costs is None else costs[result.members].sum()
+            )
 
-        def finish(outcome: int) -> Contrast:
-            answer.prediction = copy.labels[outcome]
+        def finish(outcome: Any) -> Contrast:
+            answer.prediction = decision.label(outcome)
             return answer
 
         return Draft(row, goal, finish)
+
+    def _already_met(self, case: Case, goal: Goal) -> bool:
+        return bool(goal.is_met(case.values) if self.margin else goal.accepts(case.outcome))
+
+    def _nearest(self, probe: Probe, result: Result, budget: Budget) -> tuple[Result, Change]:
+        """A near flip of the columns found or, by distance, the nearest of all."""
+        assert result.members is not None
+        held = ~result.members
+        if not self.by_distance:
+            return result, probe.nearest(held, held, self.prices, budget, _NEARING_PATIENCE).change
+        found = probe.nearest(held, np.zeros_like(held), self.prices, budget, UNLIMITED)
+        members = self.context.features.members_of(found.change)
+        guarantee = "smallest" if found.proved else "valid"
+        nearest = Result(
+            True, members, result.undecided[:0], guarantee, found.lower_bound, found.proved
+        )
+        return nearest, found.change
+
+    def _ranges(
+        self, row: Floats, domain: Domain, goal: Goal, columns: list[int], limits: Limits
+    ) -> dict[Name, Values]:
+        """A widened reason for the flip, with every other column held."""
+        context, held = self.context, np.ones(len(self.wanted.order), bool)
+        probe = context.engine.probe(row, domain.box, goal.opposite)
+        budget = Budget(limits)
+        return widening.widen(context, probe, row, domain, goal.opposite, held, columns, budget)[0]

@@ -26,7 +26,9 @@ def wanted(features: Features, size: str, at_most: int | None, order: Any) -> Wa
     return Wanted(size, at_most, sequence, strict=order is not None)
 
 
-def set_fields(features: Features, asked: Wanted, result: Result) -> dict[str, Any]:
+def set_fields(
+    features: Features, asked: Wanted, result: Result, priced: bool = False
+) -> dict[str, Any]:
     """The fields that reasons and contrasts share."""
     bound = result.lower_bound
     return {
@@ -34,7 +36,7 @@ def set_fields(features: Features, asked: Wanted, result: Result) -> dict[str, A
         "features": None if result.members is None else features.named(result.members),
         "undecided": tuple([features.members[i] for i in sorted(result.undecided.tolist())]),
         "guarantee": result.guarantee,
-        "lower_bound": int(bound) if asked.cost is None and bound < np.inf else bound,
+        "lower_bound": int(bound) if not priced and bound < np.inf else bound,
         "complete": result.complete,
         "at_most": asked.at_most,
     }

@@ -2,49 +2,67 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeVar
 
 from suffice.answers.verdict import Verdict
+from suffice.answers.wording import in_words
+from suffice.arrays import Bools
 from suffice.budget import UNLIMITED, Budget, Limits
-from suffice.columns.names import listed
-from suffice.columns.values import show
+from suffice.columns.column import Name
+from suffice.engines.protocol import Change, Probe
+from suffice.models.goal import Goal
+from suffice.queries import changes
 from suffice.queries.context import Case, Context, Draft
+
+Judged = TypeVar("Judged", bound=Verdict)
 
 _TIDYING_PATIENCE = 8
 
 
+def refute(
+    context: Context, probe: Probe, held: Bools, budget: Budget
+) -> tuple[bool | None, Change]:
+    """Whether `held` suffices, and if not, a change that is small enough to read."""
+    holds = probe.check(held, budget, UNLIMITED)
+    if holds is not False:
+        return holds, {}
+    held, order = held.copy(), context.features.order
+    probe.sweep(held, order[~held[order]], True, budget, _TIDYING_PATIENCE)
+    return False, probe.nearest(held, held, context.nearness, budget, _TIDYING_PATIENCE).change
+
+
+def with_witness(
+    context: Context, case: Case, goal: Goal, change: Change, answer: Judged
+) -> Judged | Draft[Judged]:
+    if answer.holds is not False:
+        return answer
+    row, answer.changed = changes.apply(context, case, change, answer.domain.box)
+
+    def finish(outcome: Any) -> Judged:
+        answer.witness_prediction = context.decision.label(outcome)
+        return answer
+
+    return Draft(row, goal, finish)
+
+
+def claim(context: Context, case: Case, features: tuple[Name, ...]) -> dict[str, Any]:
+    """The fields that state the claim."""
+    prediction = context.decision.label(case.outcome)
+    said = f"the prediction is {context.decision.describe(prediction)} for every input"
+    if features:
+        said += f" with this row's {in_words(features)}"
+    return {"claim": said, "prediction": prediction, "features": features}
+
+
 class IsSufficient:
     def __init__(self, context: Context, features: Any) -> None:
-        self.context = context
-        given = set(context.features.check(features, "features"))
-        self.features = tuple(name for name in context.features.names if name in given)
-        self.held = context.features.mask(self.features)
+        self.context, self.features = context, context.features.in_order(features, "features")
 
     def __call__(self, case: Case, limits: Limits) -> Verdict | Draft[Verdict]:
-        context, copy = self.context, self.context.copy
-        domain, goal = context.domain(case), copy.rule.other_than(case.outcome)
-        probe, held = context.engine.probe(case.values, domain.box, goal), self.held.copy()
-        budget = Budget(limits)
-        holds = probe.check(held, budget, UNLIMITED)
-        if holds is False:  # A witness that changes few columns is easier to read.
-            order = context.features.order
-            probe.sweep(held, order[~held[order]], True, budget, _TIDYING_PATIENCE)
-        prediction = copy.labels[case.outcome]
-        fixing = f"fixing {listed(self.features)}" if self.features else "fixing nothing"
-        answer = Verdict(
-            holds=holds,
-            complete=holds is not None,
-            claim=f"{fixing} forces the prediction {show(prediction)}",
-            prediction=prediction,
-            features=self.features,
-            **context.basics(domain, budget),
-        )
-        if holds is not False:
-            return answer
-        row, answer.changed = context.apply(case, probe.witness(held), domain)
-
-        def finish(outcome: int) -> Verdict:
-            answer.witness_prediction = copy.labels[outcome]
-            return answer
-
-        return Draft(row, goal, finish)
+        context = self.context
+        domain, goal = context.domain(case), context.decision.other_than(case.outcome)
+        probe, budget = context.probe(case, domain, goal), Budget(limits)
+        holds, change = refute(context, probe, context.features.mask(self.features), budget)
+        fields = claim(context, case, self.features) | context.basics(domain, budget)
+        answer = Verdict(holds=holds, complete=holds is not None, **fields)
+        return with_witness(context, case, goal, change, answer)

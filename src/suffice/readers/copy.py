@@ -1,4 +1,4 @@
-"""Our copy of the user's model. It asks the original wherever rounding could decide."""
+"""Our copy of the user's model, beside the original, both over float64 rows."""
 
 from __future__ import annotations
 
@@ -7,54 +7,53 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.arrays import Bools, Floats, Ints
+from suffice.arrays import Floats
 from suffice.columns.schema import Schema
-from suffice.errors import UnsupportedModel
 from suffice.models.ensemble import Ensemble
-from suffice.models.rule import Cuts, Largest, Rule
+from suffice.models.inputs import Unchanged
+from suffice.models.linear import Linear, Weights
+from suffice.models.link import Link
+from suffice.models.mixture import Mixture
+from suffice.models.model import Model
+from suffice.models.scale import Scale
+from suffice.models.trees import Trees
 from suffice.readers.reading import Reading
 
 
 class Copy:
-    """Outcomes are class numbers. Rows are float64 matrices in the model's order."""
-
     def __init__(self, reading: Reading) -> None:
-        if reading.classes is None:
-            raise UnsupportedModel(f"{reading.title} is a regressor, and has no class to explain.")
-        self.reading = reading
-        self.classes: NDArray[Any] = reading.classes
-        self.labels: list[Any] = self.classes.tolist()
-        self.schema = Schema(reading.columns)
-        self.ensemble = Ensemble(reading.trees, reading.columns)
-        self.rule = _rule(reading, self.ensemble)
-        self.read: Bools = np.isin(np.arange(len(reading.columns)), self.ensemble.view_column)
-        self._number = {label: i for i, label in enumerate(self.labels)}
+        self.reading, self.schema = reading, Schema(reading.columns)
+        scorer, inputs = reading.scorer, reading.inputs or Unchanged(len(reading.columns))
+        self.model: Model
+        if isinstance(scorer, Trees):
+            self.model = Ensemble(scorer, reading.columns, inputs)
+        elif isinstance(scorer, Weights):
+            self.model = Linear(scorer, reading.columns, inputs)
+        else:
+            self.model = Mixture(scorer, reading.columns)
+        self.score_count = 1 if isinstance(scorer, tuple) else len(scorer.intercept)
 
-    def outcomes(self, rows: Floats) -> Ints:
-        outcomes, doubtful = self.rule.decide(self.ensemble.scores(rows))
-        if doubtful.any():
-            outcomes[doubtful] = self.replay(rows[doubtful])
-        return outcomes
+    def predict(self, rows: Floats) -> NDArray[Any]:
+        """By the user's own model, as are the next two."""
+        return self.reading.original.predict(self.schema.for_model(rows))
 
-    def replay(self, rows: Floats) -> Ints:
-        """The outcomes that the user's own `predict` gives."""
-        labels = self.reading.original.predict(self.schema.for_model(rows))
-        return np.array([self._number[label] for label in labels.tolist()])
+    def scores(self, rows: Floats) -> Floats:
+        return self.reading.original.scores(self.schema.for_model(rows))
 
-    def judge(self, point: Floats) -> float | None:
-        rows = point[None]
-        if len(self.classes) > 2 and not self.reading.plain_vote:
-            own = self.reading.original.scores(self.schema.for_model(rows))
-            if self.rule.unstable(own[0]):
-                return None
-        return float(self.outcomes(rows)[0])
+    def reported(self, label: int | None, on_score: bool, rows: Floats) -> NDArray[Any]:
+        """The number of `scale`, in the library's own dtype."""
+        if label is None:
+            return self.predict(rows)
+        if on_score or not self.reading.has_chances:
+            return np.asarray(self.scores(rows)[:, -1] * (1 if label else -1))
+        return self.reading.original.chances(self.schema.for_model(rows))[:, label]
 
-
-def _rule(reading: Reading, ensemble: Ensemble) -> Rule:
-    link, scores = reading.link, len(reading.trees.intercept)
-    if scores == 1:
-        # Our float64 sum and the library's may each be `error` away from the exact one.
-        return Cuts([reading.boundary], [2 * reading.trees.error + link.blur(reading.boundary)])
-    # Near a tie that matters, neither score is above what the runner-up can reach.
-    blur = link.blur(float(np.sort(ensemble.reach())[-2]))
-    return Largest(scores, reading.trees.error, blur, reading.plain_vote)
+    def scale(self, label: int | None, on_score: bool = False) -> Scale:
+        """A regressor's prediction, or the probability or raw score of one of two classes."""
+        reading = self.reading
+        if label is None:
+            return Scale(((0, 1),), reading.link)
+        if on_score or not reading.has_chances:
+            link = Link(roundoff=reading.link.roundoff)
+            return Scale.of_class(label, self.score_count, link, False, False)
+        return Scale.of_class(label, self.score_count, reading.link, True, reading.plain_vote)

@@ -74,7 +74,7 @@ def read_object(model: Any) -> Reading:
     return Reading(
         title=type(model).__name__,
         columns=make_columns(names, len(contents.names), largest=LARGEST_FLOAT32),
-        trees=contents.trees,
+        scorer=contents.trees,
         link=Link(shape),
         classes=classes,
         importance=np.nan_to_num(_importance(model, contents)),

@@ -84,7 +84,7 @@ def read_object(model: Any) -> Reading:
     return Reading(
         title=title,
         columns=make_columns(names, booster.num_feature(), rounds_integer_arrays=True),
-        trees=trees,
+        scorer=trees,
         link=link,
         classes=classes,
         importance=np.nan_to_num(np.asarray(importance, np.float64)),

@@ -84,7 +84,7 @@ def read_object(model: Any) -> Reading:
             takes_missing=_takes_missing(original),
             largest=parts.largest,
         ),
-        trees=parts.trees,
+        scorer=parts.trees,
         link=parts.link,
         classes=classes,
         importance=np.nan_to_num(parts.importance),

@@ -155,7 +155,7 @@ def _reading(
         columns=make_columns(
             real_names(booster.feature_names), booster.num_features(), largest=LARGEST_FLOAT32
         ),
-        trees=trees,
+        scorer=trees,
         link=Link(shape, roundoff=2.0**-24),
         classes=make_classes(None, len(trees.intercept)) if original.classifies else None,
         importance=np.nan_to_num(importance.astype(np.float64)),

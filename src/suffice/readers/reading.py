@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
 
 from suffice.arrays import Floats
 from suffice.columns.column import Column
+from suffice.models.inputs import Inputs
+from suffice.models.linear import Weights
 from suffice.models.link import Link
+from suffice.models.mixture import Member
 from suffice.models.trees import Trees
 
 
 class Original(Protocol):
     """The user's own model. It pickles, never warns, and is never changed by being asked.
 
-    `rows` is a DataFrame of float64 columns in the model's order where the model has column names,
-    and otherwise a float64 array.
+    `rows` is what `Schema.for_model` makes.
     """
 
     def predict(self, rows: Any) -> NDArray[Any]:
@@ -26,22 +28,39 @@ class Original(Protocol):
     def scores(self, rows: Any) -> Floats:
         """The library's raw scores, (rows, scores), on the scale of the copy's sums."""
 
+    def chances(self, rows: Any) -> NDArray[Any]:
+        """A classifier's probabilities, (rows, classes), in the library's own dtype."""
+
+
+class Cutoff(NamedTuple):
+    """Of two classes, `label` wins where its probability, or else its score, reaches `level`."""
+
+    label: int
+    level: float
+    strictly: bool = False
+    on_score: bool = False  # the raw score, negated for the first class
+
 
 @dataclass(frozen=True)
 class Reading:
-    """With one score, the second class wins above `boundary`. With more, the largest wins.
+    """`cutoff` decides, if there is one. Otherwise, with one score the second class wins above
+    `boundary`, and with more the largest wins.
 
     Close to a tie the original decides, so a reader need not state the library's tie rule.
     """
 
     title: str  # such as "XGBClassifier", for messages
     columns: tuple[Column, ...]
-    trees: Trees
+    # The one score of several members is their weighted mean probability of the second class.
+    scorer: Trees | Weights | tuple[Member, ...]
     link: Link
     classes: NDArray[Any] | None  # None for a regressor
     importance: Floats  # by column: the library's own, which only orders the searches
     original: Original
+    inputs: Inputs | None = None  # None where the scorer is given the columns as they are
     boundary: float = 0.0
+    cutoff: Cutoff | None = None
+    has_chances: bool = True  # a classifier's link gives its probabilities
     # The library adds the leaves as they are, in float64, divides by `link.divisor` and gives a
     # tie to the first class. Ties among pure leaves are then decided without asking the original.
     plain_vote: bool = False

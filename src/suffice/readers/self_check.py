@@ -19,32 +19,41 @@ _MOST_VALUES = 2_000_000  # rows times columns
 _TINY = float(np.float32(1e-35))  # LightGBM reads anything smaller as zero
 
 
-def self_check(copy: Copy, data: Floats | None) -> None:
-    ensemble, random = copy.ensemble, np.random.default_rng(0)
-    affordable = min(_MOST_VISITS // len(ensemble.trees.output), _MOST_VALUES // len(copy.read))
+def self_check(copy: Copy, data: Floats | None) -> Floats:
+    """Compare the raw scores, and return the rows that were used."""
+    ensemble, random = copy.model, np.random.default_rng(0)
+    assert isinstance(ensemble, Ensemble)
+    affordable = min(_MOST_VISITS // len(ensemble.trees.output), _MOST_VALUES // len(ensemble.read))
     count = min(max(affordable, _LEAST_ROWS), _MOST_ROWS)
     rows = _rows_at_cuts(ensemble, count, random)
     if data is not None:
         rows = np.vstack([rows, data[random.permutation(len(data))[:count]]])
-    ours = ensemble.scores(rows)
-    theirs = copy.reading.original.scores(copy.schema.for_model(rows))
-    outcomes, doubtful = copy.rule.decide(ours)
-    replayed = copy.replay(rows)
-    apart = ~(np.abs(ours - theirs) <= 2 * ensemble.trees.error).all(axis=1)
-    for i in np.flatnonzero(apart | ((outcomes != replayed) & ~doubtful))[:1]:
-        raise mismatch(
-            copy,
-            rows[i],
-            f"it gives {show(copy.labels[replayed[i]])} with scores {theirs[i].tolist()}, "
-            f"and the copy gives {show(copy.labels[outcomes[i]])} with {ours[i].tolist()}",
-        )
+    ours, theirs = ensemble.scores(rows), copy.scores(rows)
+    apart = ~(np.abs(ours - theirs).max(axis=1) <= ensemble.error(rows))
+    for i in np.flatnonzero(apart)[:1]:
+        difference = f"its scores are {theirs[i].tolist()}, and the copy's {ours[i].tolist()}"
+        raise mismatch(copy, rows[i], difference)
+    return rows
+
+
+def check_link(copy: Copy, label: int | None, rows: Floats) -> None:
+    """Compare a regressor's predictions, or the probabilities of one class."""
+    scale, scores = copy.scale(label), copy.model.scores(rows)
+    spread = len(scale.terms) * copy.model.error(rows)
+    low, high = np.sort([scale.values(scores, shift) for shift in (-spread, spread)], axis=0)
+    theirs = copy.reported(label, False, rows)
+    slop = 1e3 * scale.link.roundoff * (1 + np.abs(theirs))
+    with np.errstate(invalid="ignore"):
+        apart = (theirs < low - slop) | (theirs > high + slop)
+    for i in np.flatnonzero(apart)[:1]:
+        raise mismatch(copy, rows[i], f"it reports {theirs[i]}, and the copy {low[i]}")
 
 
 def mismatch(copy: Copy, row: Floats, difference: str) -> UnsupportedModel:
     schema = copy.schema
     shown = [
         f"{schema.names[c]} = {show(schema.value(c, row[c]))}"
-        for c in np.flatnonzero(copy.read).tolist()
+        for c in np.flatnonzero(copy.model.read).tolist()
     ]
     return UnsupportedModel(
         f"This {copy.reading.title} cannot be copied faithfully, so nothing is proved about it: "

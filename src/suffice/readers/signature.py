@@ -44,7 +44,9 @@ def make_columns(
     require(len(labels) == count, f"it has {len(labels)} names for {count} columns")
     if len(set(labels)) < count:
         raise UnsupportedModel("The model's columns share a name. Rename them and fit it again.")
-    return tuple(Column(label, takes_missing, largest, rounds_integer_arrays) for label in labels)
+    return tuple(
+        Column(label, takes_missing, largest, None, rounds_integer_arrays) for label in labels
+    )
 
 
 def make_classes(labels: Any, scores: int) -> NDArray[Any]:

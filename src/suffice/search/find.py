@@ -43,13 +43,21 @@ class Result(NamedTuple):
 IMPOSSIBLE = Result(False, None, _NONE, None, math.inf, True)
 
 
-def find_from_all(oracle: Oracle, wanted: Wanted, budget: Budget) -> Result:
+def known_smallest(members: Bools, wanted: Wanted) -> Result:
+    size = int(np.count_nonzero(members))
+    if size > wanted.most:
+        return Result(False, None, _NONE, None, size, True)
+    return Result(True, members, _NONE, "smallest", size, True)
+
+
+def find_from_all(
+    oracle: Oracle, wanted: Wanted, budget: Budget, source: Source | None = None
+) -> Result:
     """For a property that the set of all members is known to have."""
-    search = Cheapest(oracle, wanted.order, wanted.cost, wanted.most, None)
+    search = Cheapest(oracle, wanted.order, wanted.cost, wanted.most, source)
     if not _start_from_all(search, wanted, budget):
-        budget.keep_back(0.05)
-        search.descend(budget)
-        budget.keep_back(0.0)
+        with budget.keeping_back(0.05):
+            search.descend(budget)
         search.ascend(budget)
     return _result(search, wanted)
 
@@ -59,9 +67,8 @@ def find_from_few(oracle: Oracle, wanted: Wanted, budget: Budget, source: Source
     search = Cheapest(oracle, wanted.order, wanted.cost, wanted.most, source)
     search.lower_bound = 1.0 if wanted.cost is None else float(wanted.cost.min())
     if search.counting and not wanted.strict:
-        budget.keep_back(0.75)
-        search.ascend(budget, up_to=4 if wanted.size == "smallest" else 2)
-        budget.keep_back(0.0)
+        with budget.keeping_back(0.75):
+            search.ascend(budget, up_to=4 if wanted.size == "smallest" else 2)
     if search.settled and (search.found or wanted.at_most is not None):
         return _result(search, wanted)
     # Where freeing everything is too hard to decide at once, small sets may still be easy.
@@ -71,22 +78,18 @@ def find_from_few(oracle: Oracle, wanted: Wanted, budget: Budget, source: Source
     if holds is False:
         return IMPOSSIBLE
     search.any_will_do = wanted.size != "smallest"
-    if not (holds and _start_from_all(search, wanted, budget)):
-        budget.keep_back(0.3)
-        if search.counting:
-            search.ascend(budget)
-        else:
-            search.descend(budget)
-        budget.keep_back(0.0)
-        if holds is None and search.found is None and not search.settled:
-            if (holds := oracle.check(everything, budget, UNLIMITED)) is False:
-                return IMPOSSIBLE
-            if holds:
-                _start_from_all(search, wanted, budget)
-        if search.counting:
-            search.descend(budget)
-        else:
-            search.ascend(budget)
+    if holds and _start_from_all(search, wanted, budget):
+        return _result(search, wanted)
+    # Sizes are few and are best ruled out in turn; costs are best undercut.
+    first, last = (search.ascend, search.descend)[:: 1 if search.counting else -1]
+    with budget.keeping_back(0.3):
+        first(budget)
+    if holds is None and search.found is None and not search.settled:
+        if (holds := oracle.check(everything, budget, UNLIMITED)) is False:
+            return IMPOSSIBLE
+        if holds:
+            _start_from_all(search, wanted, budget)
+    last(budget)
     return _result(search, wanted)
 
 

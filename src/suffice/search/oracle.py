@@ -14,9 +14,7 @@ class Oracle(Protocol):
     No check takes more than `patience` steps, and one that is cut short decides nothing.
     """
 
-    @property
-    def pace(self) -> float:
-        """Steps a second, roughly. It is a property of the model, never a measurement."""
+    pace: float  # steps a second, roughly: a property of the model, never a measurement
 
     def check(self, members: Bools, budget: Budget, patience: int) -> bool | None:
         """Whether the set has the property."""
@@ -32,11 +30,7 @@ class Dual:
     """Holds of a set where the other oracle fails of its complement: a contrast to its reason."""
 
     def __init__(self, oracle: Oracle) -> None:
-        self.oracle = oracle
-
-    @property
-    def pace(self) -> float:
-        return self.oracle.pace
+        self.oracle, self.pace = oracle, oracle.pace
 
     def check(self, members: Bools, budget: Budget, patience: int) -> bool | None:
         holds = self.oracle.check(~members, budget, patience)

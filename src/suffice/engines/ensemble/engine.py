@@ -19,9 +19,10 @@ from suffice.engines.ensemble.layout import Layout
 from suffice.engines.ensemble.memory import Memory
 from suffice.engines.ensemble.packing import Block, Packer
 from suffice.engines.ensemble.shortlist import Shortlist
-from suffice.engines.protocol import Change, Judge
+from suffice.engines.protocol import Change, Nearest, Probe
 from suffice.models.ensemble import Ensemble
 from suffice.models.goal import Goal
+from suffice.search.smallest import Source
 
 _KEPT_NEEDS = 40_000_000  # about 1 GB of packs; a model with many classes repacks beyond it
 _PREPARED_LEAVES = 2_000_000  # further classes are packed when a row first has them
@@ -63,10 +64,8 @@ class _Stage:
 
 
 class EnsembleEngine:
-    def __init__(
-        self, ensemble: Ensemble, features: Sequence[Sequence[int]], domain: Box, judge: Judge
-    ) -> None:
-        self.ensemble, self.judge, self._features = ensemble, judge, features
+    def __init__(self, ensemble: Ensemble, features: Sequence[Sequence[int]], domain: Box) -> None:
+        self.ensemble, self._features = ensemble, features
         self._usual = _Stage(ensemble, features, ensemble.grid.meets(domain))
         self._complete: _Stage | None = None  # for rows outside the domain, made when one comes
         self._boxes: WeakKeyDictionary[Box, tuple[_Stage, Bools]] = WeakKeyDictionary()
@@ -99,12 +98,15 @@ class EnsembleEngine:
             known = self._boxes[box] = stage, cells[stage.layout.cell_of]
         return known
 
-    def probe(self, row: Floats, box: Box, goal: Goal) -> EnsembleProbe:
+    def digest(self, rows: Floats) -> Sequence[object]:
+        return [None] * len(rows)
+
+    def probe(self, row: Floats, box: Box, goal: Goal, digest: object = None) -> EnsembleProbe:
         stage, slots = self._stage(box)
         return EnsembleProbe(self, stage.layout, stage.packed(goal), row, slots, goal)
 
 
-class EnsembleProbe:
+class EnsembleProbe(Probe):
     def __init__(
         self,
         engine: EnsembleEngine,
@@ -147,6 +149,12 @@ class EnsembleProbe:
             self._remember(members)
         return order[outcomes == kernel.GAVE_UP] if kernel.GAVE_UP in outcomes.tobytes() else _NONE
 
+    def nearest(self, known, held, prices, budget, patience):
+        return Nearest(self.witness(known), 0.0, False)
+
+    def flip_offers(self) -> Source:
+        return self.shortlist
+
     def shortlist(self, cost: Floats, most: int) -> Shortlist:
         return Shortlist(self._model[1], self._model[2], self._memory.frame, cost, most)
 
@@ -181,10 +189,10 @@ class EnsembleProbe:
     def _rule_on(self, slots: Ints) -> int:
         point = self._row.copy()
         point[self._layout.columns] = self._engine.ensemble.grid.sample[self._layout.cell_of[slots]]
-        outcome = self._engine.judge(point)
-        if outcome is None:
+        met = self._goal.is_met(point)
+        if met is None:
             return kernel.UNSTABLE
-        return kernel.CONFIRMED if self._goal.accepts(outcome) else kernel.REJECTED
+        return kernel.CONFIRMED if met else kernel.REJECTED
 
     def witness(self, held: Bools) -> Change:
         grid = self._engine.ensemble.grid

@@ -12,10 +12,8 @@ from suffice.engines.ensemble.kernel import Goals, Index, Pack
 from suffice.engines.ensemble.layout import Layout, starts
 from suffice.engines.ensemble.needs import spread_masks, trace
 from suffice.models.ensemble import Ensemble
-from suffice.models.goal import Below, Goal
+from suffice.models.goal import Below, Goal, Terms
 from suffice.models.trees import LEAF
-
-Terms = tuple[tuple[int, int], ...]
 
 _SUM_BITS = 58  # leaves room in an int64 for sums of prices, which are differences of leaves
 _EXACT_GRAIN = 2.0**24  # multiples of its inverse add up exactly in float64
@@ -56,9 +54,12 @@ class Packer:
         )
         return count
 
+    def _band(self, below: Below) -> float:
+        return below.blur + len(below.terms) * self.ensemble.trees.error
+
     def _blocks_of(self, below: Below) -> list[Block]:
         # Where ties are decided exactly, the band is charged to the leaves that can cause it.
-        allowance = 0.0 if below.tie is None else below.band
+        allowance = 0.0 if below.tie is None else self._band(below)
         if len(self.ensemble.trees.intercept) <= 2:
             return [Block(tuple(sorted(below.terms)), allowance)]
         return [Block((term,), allowance) for term in below.terms]  # shared between rivals
@@ -142,10 +143,10 @@ class Packer:
         middle = self._units(below.bound) - sum(
             self._units(s * intercept[k]) for k, s in below.terms
         )
-        band = self._units(below.band) + len(below.terms) + 1
+        band = self._units(self._band(below)) + len(below.terms) + 1
         if below.tie is None:
             return middle + band, middle - band - 2 * trees
-        limit = middle + below.tie
+        limit = 1 - self._units(-below.bound) if below.tie else middle
         return limit, limit if self._all_exact else middle - (band + 2) * (trees + 1)
 
     def goals(self, goal: Goal, pack: Pack) -> Goals:

@@ -1,0 +1,64 @@
+"""Columns, conditions and changes in words."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from suffice.columns.column import Name
+from suffice.columns.names import MOST_LISTED
+from suffice.columns.rounding import short_number
+from suffice.columns.values import OneOf, Range, Values, is_missing, show
+
+
+def label(name: Name) -> str:
+    return f"column {name}" if isinstance(name, int) else name
+
+
+def in_words(names: Sequence[Name]) -> str:
+    labels = [label(name) for name in names[: 2 * MOST_LISTED]]
+    labels += [f"{len(names) - len(labels)} more"] * (len(names) > len(labels))
+    return " and ".join(filter(None, [", ".join(labels[:-1]), *labels[-1:]]))
+
+
+def change(name: Name, old: Any, new: Any) -> str:
+    return f"{label(name)}: {show(old)} -> {show(new)}"
+
+
+def condition(name: Name, held: Any, domain: Values | None = None, value: Any = None) -> str:
+    """A value, or a set of them around `value`. An end that is just the domain's is left out."""
+    subject = label(name)
+    if not isinstance(held, Range | OneOf):
+        return f"{subject} is missing" if is_missing(held) else f"{subject} = {show(held)}"
+    if isinstance(held, OneOf):
+        if not held.values:
+            return f"{subject} is missing"
+        shown = ", ".join(map(show, held.values))
+        text = f"{subject} = {shown}" if len(held.values) == 1 else f"{subject} in {{{shown}}}"
+        return text + (" or missing" if held.missing else "")
+    outer = domain if isinstance(domain, Range) else Range()
+    low, high = _short_ends(held, value)
+    above, below = held.low > outer.low, held.high < outer.high
+    if not (above or below):
+        return f"{subject} is {'anything' if held.missing or not outer.missing else 'not missing'}"
+    if held.low == held.high:
+        text = f"{subject} = {show(held.low)}"
+    elif above and below:
+        text = f"{show(low)} ≤ {subject} ≤ {show(high)}"
+    else:
+        text = f"{subject} ≥ {show(low)}" if above else f"{subject} ≤ {show(high)}"
+    return text + (" or missing" if held.missing else "")
+
+
+def _short_ends(held: Range, value: Any) -> tuple[float, float]:
+    """Rounded inwards, so that they claim no more than was proved, and never past `value`."""
+    low, high = held.low, held.high
+    if held.whole:
+        return low, high
+    inside = value is not None and low <= value <= high
+    if math.isfinite(low):
+        low = short_number(low, value if inside else high, math.nextafter(low, -math.inf))
+    if math.isfinite(high):
+        high = short_number(value if inside else low, high, math.nextafter(high, math.inf))
+    return low, high

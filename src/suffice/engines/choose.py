@@ -1,0 +1,19 @@
+"""The engine for each kind of model."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from suffice.columns.box import Box
+from suffice.engines.protocol import Engine
+from suffice.models.ensemble import Ensemble
+from suffice.models.mixture import Mixture
+from suffice.models.model import Model
+
+
+def engine_for(model: Model, features: Sequence[Sequence[int]], domain: Box) -> Engine:
+    """Each is imported only when needed, since loading its kernels takes a moment."""
+    assert isinstance(model, Ensemble | Mixture)
+    from suffice.engines.ensemble.engine import EnsembleEngine
+
+    return EnsembleEngine(model, features, domain)

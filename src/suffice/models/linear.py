@@ -1,0 +1,72 @@
+"""A weighted sum of the estimator's inputs, over the user's columns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from suffice.arrays import Bools, Floats
+from suffice.columns.column import Column
+from suffice.columns.grid import Grid
+from suffice.errors import UnsupportedModel
+from suffice.models.inputs import Inputs
+
+_EXTRA_ROUNDINGS = 16  # for the steps before the sum, whose rounding bends an affine input
+
+
+@dataclass(frozen=True)
+class Weights:
+    matrix: Floats  # (inputs, scores)
+    intercept: Floats
+    roundoff: float = 2.0**-53  # of the floats in which the library computes
+
+
+class Linear:
+    """A score is its intercept plus one *term* for each column.
+
+    Within a cell, a column's terms for all scores move along one line and never turn back, so
+    any signed sum of them is least and greatest at the ends of the cell.
+    """
+
+    def __init__(self, weights: Weights, columns: Sequence[Column], inputs: Inputs) -> None:
+        self.weights, self.inputs = weights, inputs
+        self.grid = Grid(columns, [inputs.breaks(column) for column in range(len(columns))])
+        self._of_column = [weights.matrix[inputs.column == c] for c in range(len(columns))]
+        self.read: Bools = np.array([own.any() for own in self._of_column])
+        self.smooth: Bools = np.array([self._moves(c, one) for c, one in enumerate(columns)])
+        # Both our sum and the library's may be off, in any order of addition.
+        self.relative_error = 2 * (len(weights.matrix) + _EXTRA_ROUNDINGS) * weights.roundoff
+
+    def _moves(self, at: int, column: Column) -> bool:
+        cells = slice(self.grid.first[at], self.grid.missing[at])
+        if column.categories is not None or not self.read[at]:
+            return False
+        with np.errstate(all="ignore"):
+            low, high = (self.inputs.of(at, end[cells]) for end in (self.grid.low, self.grid.high))
+        moving = (low != high) & self._of_column[at].any(axis=1)
+        bends = (moving & self.inputs.curved[self.inputs.column == at]).any(axis=1)
+        if (bends & (moving.sum(axis=1) > 1)).any():
+            raise UnsupportedModel(
+                f"Column {column.name!r} reaches this linear model twice, once through a curve, so "
+                "its effect need not be monotone. Feed it through one transformer, or bin it."
+            )
+        return bool(moving.any())
+
+    def terms(self, column: int, numbers: Floats) -> Floats:
+        """(numbers, scores)"""
+        return self.inputs.of(column, numbers) @ self._of_column[column]
+
+    def sizes(self, column: int, numbers: Floats) -> Floats:
+        """For each number, the most that the column adds to the magnitude of any score's sum."""
+        sizes: Floats = np.abs(self.inputs.of(column, numbers)) @ np.abs(self._of_column[column])
+        return np.asarray(sizes.max(axis=1))
+
+    def scores(self, rows: Floats) -> Floats:
+        return self.inputs.all(rows) @ self.weights.matrix + self.weights.intercept
+
+    def error(self, rows: Floats) -> Floats:
+        matrix, intercept = np.abs(self.weights.matrix), np.abs(self.weights.intercept)
+        magnitude = np.abs(self.inputs.all(rows)) @ matrix + intercept
+        return np.asarray(self.relative_error * magnitude.max(axis=1))

@@ -1,0 +1,117 @@
+"""Conditions as wide as they can be, from the engine's shortcut or from checks on whole boxes."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from suffice.arrays import Bools, Floats, Ints
+from suffice.budget import Budget
+from suffice.columns.box import Box
+from suffice.columns.column import Name
+from suffice.columns.domain import Domain
+from suffice.columns.values import Values
+from suffice.engines.protocol import Probe, Widened
+from suffice.models.goal import Goal
+from suffice.queries.context import Context
+from suffice.search.shrink import first_patience
+from suffice.search.widen import widen_column
+
+_STEPS_OF_A_SLOPE = 4096  # on each side of the row, where a score moves within a cell
+
+
+def widen(
+    context: Context,
+    probe: Probe,
+    row: Floats,
+    domain: Domain,
+    goal: Goal,
+    held: Bools,
+    columns: list[int],
+    budget: Budget,
+) -> tuple[dict[Name, Values], tuple[Name, ...]]:
+    """The conditions on `columns`, widened in that order, and the columns left undecided."""
+    members = context.features.member_columns
+    pinned = [column for member in np.flatnonzero(held) for column in members[member]]
+    read: Ints = np.array([column for column in columns if column in pinned], np.int64)
+    found = probe.widen(held, read, budget)
+    if found is None:
+        found = _Boxes(context, row, domain.box, goal, pinned, budget).widen(read)
+    inner, names = Domain(context.schema, found.box, domain.origin), context.schema.names
+    conditions = {names[c]: (inner if c in pinned else domain)[names[c]] for c in sorted(columns)}
+    return conditions, tuple(names[column] for column in sorted(found.undecided))
+
+
+class _Boxes:
+    def __init__(
+        self,
+        context: Context,
+        row: Floats,
+        outer: Box,
+        goal: Goal,
+        pinned: list[int],
+        budget: Budget,
+    ) -> None:
+        self.context, self.row, self.outer, self.goal, self.budget = (
+            context,
+            row,
+            outer,
+            goal,
+            budget,
+        )
+        self.inner = outer.copy()
+        for column in pinned:
+            self.inner.pin(column, row.item(column))
+        self.checks = 8 * len(pinned)
+
+    def widen(self, columns: Ints) -> Widened:
+        undecided = []
+        for column in columns.tolist():
+            low, high = self._pieces(column)
+            value = self.row[column]
+            home = np.isnan(low) if np.isnan(value) else (low <= value) & (value <= high)
+            ordered = 0 if column in self.outer.listed else int((low == low).sum())
+            reach = partial(self._reach, column, low, high)
+            kept, decided = widen_column(len(low), ordered, int(home.argmax()), reach)
+            self.inner.take(column, self.outer, low[kept], high[kept])
+            undecided += [] if decided else [column]
+        return Widened(self.inner, undecided)
+
+    def _pieces(self, column: int) -> tuple[Floats, Floats]:
+        model, outer, value = self.context.model, self.outer, self.row.item(column)
+        cells = slice(model.grid.first[column], model.grid.missing[column])
+        tops, (least, most) = model.grid.high[cells], (end[column] for end in outer.ends())
+        if column in outer.listed:
+            low = high = outer.numbers(column)
+        else:
+            if model.smooth[column]:
+                middle = value if value == value else least
+                sides = np.linspace([least, middle], [middle, most], _STEPS_OF_A_SLOPE + 1)
+                tops = np.unique([*tops, *sides.ravel(), np.nextafter(middle, -np.inf)])
+            with np.errstate(over="ignore"):
+                low = np.maximum(np.append(least, np.nextafter(tops[:-1], np.inf)), least)
+            high = np.minimum(tops, most)
+            if outer.whole[column]:
+                low, high = np.ceil(low), np.floor(high)
+            low, high = low[low <= high], high[low <= high]
+        gap = [np.nan] * bool(outer.missing[column])
+        return np.append(low, gap), np.append(high, gap)
+
+    def _reach(
+        self, column: int, low: Floats, high: Floats, first: int, step: int, count: int
+    ) -> tuple[int, bool]:
+        safe, unsafe, known, trying = 0, count + 1, True, count
+        while safe + 1 < unsafe:
+            pieces = np.sort(first + step * np.arange(trying))
+            box = self.inner.copy()
+            box.take(column, self.outer, low[pieces], high[pieces])
+            probe = self.context.engine.probe(self.row, box, self.goal)
+            free = np.zeros(len(self.context.features.members), bool)
+            holds = probe.check(free, self.budget, first_patience(probe, self.budget, self.checks))
+            if holds:
+                safe = trying
+            else:
+                unsafe, known = trying, holds is False
+            trying = (safe + unsafe) // 2
+        return safe, known
