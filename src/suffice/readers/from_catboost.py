@@ -50,6 +50,10 @@ class _Original:
     def scores(self, rows: Any) -> Floats:
         return self._call(rows, "RawFormulaVal").reshape(len(rows), -1)[:, self.scored]
 
+    def chances(self, rows: Any) -> NDArray[Any]:
+        chances = self._call(rows, "Probability")
+        return chances if len(self.scored) == 1 else chances[:, self.scored]
+
     def _call(self, rows: Any, prediction_type: str) -> NDArray[Any]:
         data = np.asarray(rows, np.float64)
         return np.asarray(self.model.predict(data, prediction_type, thread_count=1))

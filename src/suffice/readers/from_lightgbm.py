@@ -47,11 +47,13 @@ class _Original:
     classes: NDArray[Any] | None
 
     def predict(self, rows: Any) -> NDArray[Any]:
-        output = self._call(rows, raw=False)
         if self.classes is None:
-            return output
-        chances = output if output.ndim == 2 else np.column_stack([1.0 - output, output])
-        return np.asarray(self.classes[chances.argmax(axis=1)])
+            return self._call(rows, raw=False)
+        return np.asarray(self.classes[self.chances(rows).argmax(axis=1)])
+
+    def chances(self, rows: Any) -> NDArray[Any]:
+        output = self._call(rows, raw=False)
+        return output if output.ndim == 2 else np.column_stack([1.0 - output, output])
 
     def scores(self, rows: Any) -> Floats:
         return self._call(rows, raw=True).reshape(len(rows), -1)

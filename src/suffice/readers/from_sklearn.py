@@ -37,10 +37,10 @@ _LINKS = {
 
 
 @dataclass(frozen=True)
-class _Original:
+class SklearnOriginal:
     model: Any
     scorer: str  # the method that gives the scores
-    scale: float  # undoes the method's averaging
+    scale: float = 1.0  # undoes the method's averaging
 
     def predict(self, rows: Any) -> NDArray[Any]:
         return self._call("predict", rows)
@@ -48,6 +48,9 @@ class _Original:
     def scores(self, rows: Any) -> Floats:
         scores: Floats = self._call(self.scorer, rows).reshape(len(rows), -1)
         return scores * self.scale
+
+    def chances(self, rows: Any) -> NDArray[Any]:
+        return self._call("predict_proba", rows)
 
     def _call(self, method: str, rows: Any) -> NDArray[Any]:
         with np.errstate(all="ignore"):  # The check for infinities adds up the inputs.
@@ -73,9 +76,9 @@ def read_object(model: Any) -> Reading:
     if getattr(model, "n_outputs_", 1) != 1:
         raise refusals.several_targets(LIBRARY)
     classes = make_classes(model.classes_, len(model.classes_)) if _classifies(model) else None
-    quiet = _quiet_copy(model)
+    quiet = quiet_copy(model)
     parts = _READERS[type(model)](quiet)
-    original = _Original(quiet, parts.scorer, parts.link.divisor if parts.averaged else 1.0)
+    original = SklearnOriginal(quiet, parts.scorer, parts.link.divisor if parts.averaged else 1.0)
     return Reading(
         title=type(model).__name__,
         columns=make_columns(
@@ -97,8 +100,8 @@ def _classifies(model: Any) -> bool:
     return hasattr(model, "classes_")
 
 
-def _quiet_copy(model: Any) -> Any:
-    """The same trees, added in a fixed order, in silence, from arrays without names."""
+def quiet_copy(model: Any) -> Any:
+    """The same model, added up in a fixed order, in silence, from arrays without names."""
     quiet = copy.copy(model)
     vars(quiet).pop("feature_names_in_", None)
     for setting, value in ("n_jobs", 1), ("verbose", 0):
@@ -107,7 +110,7 @@ def _quiet_copy(model: Any) -> Any:
     return quiet
 
 
-def _takes_missing(original: _Original) -> bool:
+def _takes_missing(original: SklearnOriginal) -> bool:
     # This depends on the release, the splitter and the constraints, so ask.
     try:
         original.predict(np.full((1, original.model.n_features_in_), np.nan))
@@ -208,8 +211,12 @@ def _read_adaboost(model: Any) -> _Parts:
     return _Parts(trees, link, _importance(model), "decision_function")
 
 
+def loss_link(loss: Any) -> Link | None:
+    return _LINKS.get(type(loss.link).__name__)
+
+
 def _boosting_link(model: Any) -> Link:
-    link = _LINKS.get(type(model._loss.link).__name__)
+    link = loss_link(model._loss)
     if link is None or not isinstance(model.loss, str):
         raise refusals.unknown_objective(LIBRARY, model.loss)
     return link

@@ -65,6 +65,14 @@ class _Original:
     def scores(self, rows: Any) -> Floats:
         return self._call(rows, margin=True).reshape(len(rows), -1).astype(np.float64)
 
+    def chances(self, rows: Any) -> NDArray[Any]:
+        if isinstance(self.model, xgboost.Booster):
+            output = self._call(rows, margin=False)
+            return output if output.ndim == 2 else np.column_stack([1 - output, output])
+        with xgboost.config_context(verbosity=0):
+            data = np.asarray(rows, np.float64)
+            return np.asarray(self.model.predict_proba(data, validate_features=False))
+
     def _call(self, rows: Any, *, margin: bool) -> NDArray[Any]:
         data = np.asarray(rows, np.float64)
         with xgboost.config_context(verbosity=0):
@@ -161,6 +169,7 @@ def _reading(
         importance=np.nan_to_num(importance.astype(np.float64)),
         original=original,
         boundary=0.5 if compares_raw_score else 0.0,
+        has_chances=shape != "identity",
     )
 
 

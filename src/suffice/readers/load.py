@@ -44,10 +44,16 @@ def read(model: object) -> Reading:
 def _read_object(model: object) -> Reading:
     for base in type(model).__mro__:
         library = base.__module__.partition(".")[0]
+        if library == "sklearn" and isinstance(model, tuple((linear := _linear()).TYPES)):
+            return linear.read_object(model)  # type: ignore[no-any-return]
         if library in _LIBRARIES:
             reading: Reading = _reader(library).read_object(model)
             return reading
     raise unknown_kind(model)
+
+
+def _linear() -> Any:
+    return importlib.import_module("suffice.readers.from_linear")
 
 
 def _read_file(path: Path) -> Reading:
