@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import Literal
 
 Name = str | int
+# What an estimator makes of a sparse matrix: it takes no NaN there, it reads an absent entry as
+# zero, it reads one as missing, or its members disagree.
+Sparse = Literal["finite", "zeros", "gaps", "mixed"]
+# A library that reads pandas categories needs that dtype, and at worst the very same levels.
+Dtype = Literal["any", "category", "same category"]
 
 # Just inside the float32 range: scikit-learn rejects more, and CatBoost reads its ends as missing.
 LARGEST_FLOAT32 = 3.4e38
@@ -20,3 +27,17 @@ class Column:
     # A category travels as its position in this list.
     categories: tuple[Hashable, ...] | None = None
     rounds_integer_arrays: bool = False  # to float32, although it reads float64 as it is
+    rounds_integer_frames: bool = False  # likewise, since a pipeline turns them into arrays
+    limits: tuple[float, float] = (-math.inf, math.inf)  # where a logarithm, say, is defined
+    ignored: bool = False  # a pipeline drops it unseen, so it may hold anything
+    gap: Literal["NaN", "None", "either"] = "either"  # how a missing value has to be spelled
+    dtype: Dtype = "any"
+    refused_dtypes: frozenset[str] = frozenset()  # in these the model computes something else
+    sparse: Sparse = "finite"
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        """The least and greatest number that it can hold."""
+        if self.categories is not None:
+            return 0.0, len(self.categories) - 1.0
+        return max(-self.largest, self.limits[0]), min(self.largest, self.limits[1])

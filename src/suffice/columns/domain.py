@@ -80,13 +80,16 @@ class Domains:
     ) -> None:
         self.schema, count = schema, len(schema.columns)
         if data is None:
-            box = Box(-schema.largest, schema.largest.copy(), *np.zeros((2, count), bool))
+            box = Box(schema.low.copy(), schema.high.copy(), *np.zeros((2, count), bool))
         else:
             box = _from_data(data, grid)
+        for column in np.flatnonzero(schema.categorical).tolist():
+            box.low[column], box.high[column] = schema.low[column], schema.high[column]
+            box.only(column, np.arange(schema.high[column] + 1))
         self.stated = np.zeros(count, bool)
         for column, values in _by_column(schema, stated, "domain").items():
             restrict(box, schema, column, values, "domain")
-            self.stated[column] = True
+            self.stated[column] = not schema.ignored[column]
         if observed and data is None:
             raise BadInput("Observed groups need data, in which to observe their combinations.")
         if data is not None:
@@ -156,16 +159,32 @@ def restrict(box: Box, schema: Schema, column: int, values: Any, where: str) -> 
         raise BadInput(f"{where} lets {name!r} be missing, which this model does not accept.")
     box.missing[column] = values.missing
     box.listed.pop(column, None)
+    box.low[column], box.high[column] = least, most = schema.columns[column].ends
+    if schema.categorical[column]:
+        if isinstance(values, Range):
+            raise BadInput(
+                f"{where} has a Range for {name!r}, which holds categories. Give OneOf(a, b)."
+            )
+        box.only(column, np.unique([schema.category(column, v, where) for v in values.values]))
+        return
     if isinstance(values, Range):
-        box.low[column], box.high[column] = max(values.low, -largest), min(values.high, largest)
+        box.low[column], box.high[column] = max(values.low, least), min(values.high, most)
         box.whole[column] = values.whole
         if box.low[column] > box.high[column]:
-            raise BadInput(f"{where} for {name!r} lies beyond {largest:.3g}, the model's limit.")
+            limit = schema.limit(column, values.low if values.low > most else values.high)
+            raise BadInput(f"{where} for {name!r} lies beyond the model's limit: numbers {limit}.")
+        return
+    if schema.ignored[column] and not all(isinstance(value, Real) for value in values.values):
+        box.missing[column] = True  # as which text is read there
         return
     for value in values.values:
         if not (isinstance(value, Real | np.bool_) and abs(float(value)) <= largest):
             raise BadInput(f"{where} has {value!r} for {name!r}, where the model needs a number.")
-    box.low[column], box.high[column] = -largest, largest
+        if not least <= float(value) <= most:
+            limit = schema.limit(column, float(value))
+            raise BadInput(
+                f"{where} has {value!r} for {name!r}, where the model takes numbers {limit}."
+            )
     box.only(column, np.unique(np.array(values.values, np.float64)))
 
 
@@ -177,7 +196,8 @@ def _combinations(values: Floats) -> Floats:
 def _by_column(schema: Schema, given: Any, where: str) -> dict[int, Any]:
     if isinstance(given, Mapping):
         return {schema.find(name, where): value for name, value in given.items()}
-    return {} if given is None else dict.fromkeys(range(len(schema.columns)), given)
+    numeric = np.flatnonzero(~schema.categorical).tolist()
+    return {} if given is None else dict.fromkeys(numeric, given)
 
 
 def _radius(schema: Schema, given: Any) -> Floats | None:
@@ -187,7 +207,7 @@ def _radius(schema: Schema, given: Any) -> Floats | None:
             raise BadInput(
                 f"radius is {distance!r}. Give a distance of 0 or more, or a dict of them."
             )
-        radius[column] = distance
+        radius[column] = np.inf if schema.categorical[column] else distance
     return None if given is None else radius
 
 

@@ -32,18 +32,22 @@ class Grid:
     """Column `j` owns cells `first[j]:first[j + 1]`: closed intervals in order, then missing."""
 
     def __init__(self, columns: Sequence[Column], cuts: Sequence[Floats]) -> None:
-        """A cut is the greatest float of the interval below it."""
+        """A cut is the greatest float of the interval below it. Each category is a cell."""
         tops = []
         for column, given in zip(columns, cuts, strict=True):
-            inner = np.unique(given[(-column.largest <= given) & (given < column.largest)])
-            tops.append(np.append(inner, [column.largest, np.nan]))
+            least, most = column.ends
+            given = given if column.categories is None else np.arange(most)
+            inner = np.unique(given[(least <= given) & (given < most)])
+            tops.append(np.append(inner, [most, np.nan]))
         sizes = [len(top) for top in tops]
         self.first: Ints = np.cumsum([0, *sizes])
         self.column: Ints = np.repeat(np.arange(len(columns)), sizes)
         self.high: Floats = np.concatenate(tops)
         with np.errstate(over="ignore"):
             self.low: Floats = np.nextafter(np.roll(self.high, 1), np.inf)
-        self.low[self.first[:-1]] = [-column.largest for column in columns]
+        self.low[self.first[:-1]] = [column.ends[0] for column in columns]
+        categorical = np.array([column.categories is not None for column in columns])[self.column]
+        self.low[categorical] = self.high[categorical]
         self.missing: Ints = self.first[1:] - 1
         self.low[self.missing] = np.nan
         self.possible: Bools = np.ones(len(self.high), bool)

@@ -1,91 +1,22 @@
-"""Rows from the user's containers to a float64 matrix, and back in the form in which they came."""
+"""The model's columns: find them in the user's rows, and check what they hold."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from suffice.arrays import Floats, Ints
-from suffice.columns import names
+from suffice.columns import categories, names
+from suffice.columns.cells import Cells
 from suffice.columns.column import Column, Name
+from suffice.columns.containers import as_source, is_polars
+from suffice.columns.rows import Rows
 from suffice.errors import BadInput
 
-
-@dataclass
-class Rows:
-    """Checked rows: `values` has the model's columns in the model's order."""
-
-    values: Floats
-    source: Any  # an array, a Series or a DataFrame: a copy, since answers read it later
-    places: Ints  # where each of the model's columns is in the source
-    rounded: bool = False  # the model would round this source to float32
-
-    @property
-    def index(self) -> pd.Index[Any]:
-        if isinstance(self.source, pd.DataFrame):
-            return self.source.index
-        return pd.RangeIndex(len(self.values))
-
-    @cached_property
-    def kinds(self) -> list[str]:
-        """By column: "whole" or "float32" where the source's dtype holds only those."""
-        if isinstance(self.source, pd.DataFrame):
-            return [_kind(dtype) for dtype in self.source.dtypes.iloc[self.places]]
-        return [_kind(self.source.dtype)] * len(self.places)
-
-    def label(self, row: int) -> str:
-        return f"row {self.index[row]!r}" if len(self.values) > 1 else "the row"
-
-    def changed(self, row: int, changes: Mapping[int, Any]) -> Any:
-        """One row in its own form, with these columns changed and all else bit for bit."""
-        source, at = self.source, self.places[list(changes)].tolist()
-        if isinstance(source, pd.DataFrame):
-            frame = source.iloc[[row]].copy()
-            for place, value in zip(at, changes.values(), strict=True):
-                frame.isetitem(place, _column_of(value, frame.dtypes.iloc[place]))
-            return frame
-        if isinstance(source, pd.Series) and not isinstance(source.dtype, np.dtype):
-            cells = source.to_numpy(object, copy=True)
-            cells[at] = list(changes.values())
-            fits = all(_column_of(v, source.dtype).dtype == source.dtype for v in changes.values())
-            return pd.Series(cells, source.index, source.dtype if fits else object, source.name)
-        vector = np.array(source if source.ndim == 1 else source[row])
-        dtypes = [vector.dtype, *[np.dtype(np.float32)] * self.rounded]
-        if not all(_can_hold(dtype, value) for dtype in dtypes for value in changes.values()):
-            vector = vector.astype(np.float64)
-        vector[at] = list(changes.values())
-        if isinstance(source, pd.Series):
-            return pd.Series(vector, source.index, vector.dtype, source.name)
-        return vector
-
-
-def _kind(dtype: Any) -> str:
-    if dtype.kind in "iub":
-        return "whole"
-    return "float32" if dtype.kind == "f" and dtype.itemsize == 4 else ""
-
-
-def _can_hold(dtype: np.dtype[Any], value: Any) -> bool:
-    with np.errstate(all="ignore"):
-        stored = np.array(value).astype(dtype).item()
-    return bool(stored == value or (stored != stored and value != value))
-
-
-def _column_of(value: Any, dtype: Any) -> Any:
-    storage = getattr(
-        dtype, "numpy_dtype", dtype
-    )  # Nullable dtypes hold gaps beside their numbers.
-    if isinstance(storage, np.dtype) and (
-        _can_hold(storage, value) or (storage is not dtype and value != value)
-    ):
-        return pd.array(np.array([value], object if storage is not dtype else storage), dtype)
-    return np.array([value])
+__all__ = ["Rows", "Schema"]
 
 
 class Schema:
@@ -96,6 +27,13 @@ class Schema:
         self.position = {name: i for i, name in enumerate(self.names)}
         self.largest = np.array([column.largest for column in columns])
         self.takes_missing = np.array([column.takes_missing for column in columns])
+        self.low, self.high = np.array([column.ends for column in columns]).T.copy()
+        self.categorical = np.array([column.categories is not None for column in columns])
+        self.ignored = np.array([column.ignored for column in columns])
+        self._cells = Cells(self.columns)
+        self._gaps = {at: None for at, column in enumerate(columns) if column.gap == "None"}
+        self._rounds_arrays = any(column.rounds_integer_arrays for column in columns)
+        self._rounds_frames = any(column.rounds_integer_frames for column in columns)
         self._in_order = np.arange(len(columns))
         self._last_labels: tuple[list[Hashable], Ints] = (list(self.names), self._in_order)
 
@@ -114,49 +52,29 @@ class Schema:
         return rows
 
     def many(self, rows: Any) -> Rows:
-        source = self._container(rows)
+        source = as_source(rows, keep_types=self._cells.has_categories)
         if isinstance(source, np.ndarray):
             places = self._by_position(source.shape[-1])
         else:
             places = self._by_name((source.index if source.ndim == 1 else source.columns).tolist())
-        result = Rows(np.empty((0, 0)), source, places)
-        result.values = self._numbers(result)
-        if not (np.abs(result.values) <= self.largest).all():
+        polars = rows.clone() if is_polars(rows) else None
+        result = Rows(np.empty((0, 0)), source, places, polars=polars, gaps=self._gaps)
+        result.values = values = self._cells.numbers(result)
+        if not ((self.low <= values) & (values <= self.high)).all():
             self._check_odd_values(result)
-        if isinstance(source, np.ndarray) and source.dtype.kind in "iu":
-            result.rounded = any(column.rounds_integer_arrays for column in self.columns)
-            if result.rounded:
-                self._check_rounding(result)
+        if self._is_rounded(result):
+            result.rounded = True
+            self._check_rounding(result)
         return result
 
-    def _container(self, rows: Any) -> Any:
-        if isinstance(rows, Mapping):
-            lengths = {len(value) for value in rows.values() if np.ndim(value)}
-            if len(lengths) > 1:
-                raise BadInput("The columns differ in length. Give each a value for every row.")
-            rows = pd.DataFrame(rows) if lengths else pd.Series(rows, dtype=object)
-        elif hasattr(rows, "toarray"):
-            raise BadInput(
-                "The rows are a sparse matrix, whose gaps some models read as zero and others as "
-                "missing. Pass a dense array with 0 or NaN, whichever the model should see."
-            )
-        elif isinstance(rows, list | tuple) and rows and isinstance(rows[0], Mapping | pd.Series):
-            rows = pd.DataFrame(rows)
-        elif isinstance(rows, pd.Series | pd.DataFrame):
-            rows = rows.copy()
-        else:
-            try:
-                rows = np.array(rows)
-            except ValueError as error:
-                raise BadInput("The rows differ in length. Give each every column.") from error
-            if rows.ndim not in (1, 2):
-                raise BadInput(
-                    f"The rows have {rows.ndim} dimensions. Give a DataFrame, a Series, a dict, "
-                    "or an array of one row or of many."
-                )
-        if len(rows) == 0:
-            raise BadInput("The table is empty. Give at least one row.")
-        return rows
+    def _is_rounded(self, rows: Rows) -> bool:
+        if isinstance(rows.source, np.ndarray):
+            return self._rounds_arrays and rows.source.dtype.kind in "iu"
+        return self._rounds_frames and all(
+            kind == "whole"
+            for kind, column in zip(rows.kinds, self.columns, strict=True)
+            if column.rounds_integer_frames
+        )
 
     def _by_position(self, count: int) -> Ints:
         if count != len(self.columns):
@@ -176,49 +94,35 @@ class Schema:
             self._last_labels = labels, places
         return places
 
-    def _numbers(self, rows: Rows) -> Floats:
-        source, places = rows.source, rows.places
-        if isinstance(source, pd.DataFrame) and source.shape[1] > len(places):
-            source, places = source.iloc[:, places], self._in_order
-        cells: NDArray[Any] = np.atleast_2d(
-            source if isinstance(source, np.ndarray) else source.to_numpy()
-        )
-        cells = cells if places is self._in_order else cells[:, places]
-        if cells.dtype.kind in "fiub":
-            return np.array(cells, np.float64, order="C")
-        cells = np.where(pd.isna(cells), np.nan, cells.astype(object))
-        try:
-            return np.array(cells, np.float64, order="C")
-        except (TypeError, ValueError, OverflowError):
-            for (row, column), value in np.ndenumerate(cells):
-                try:
-                    float(value)
-                except (TypeError, ValueError, OverflowError):
-                    where = (
-                        f" in row {rows.source.index[row]!r}"
-                        if source.ndim == 2 and not isinstance(source, np.ndarray)
-                        else ""
-                    )
-                    raise BadInput(
-                        f"Column {self.names[column]!r} holds {value!r}{where}, and the model "
-                        "needs a number there. Correct it, or leave it empty if it is missing."
-                    ) from None
-            raise
-
     def _check_odd_values(self, rows: Rows) -> None:
         values = rows.values
-        bad = (np.abs(values) > self.largest) | (np.isnan(values) & ~self.takes_missing)
-        for row, column in np.argwhere(bad)[:1]:
-            place = f"Column {self.names[column]!r} of {rows.label(row)}"
-            if np.isnan(values[row, column]):
+        beyond = (values < self.low) | (values > self.high)
+        values[beyond & self.ignored] = np.nan
+        bad = (beyond & ~self.ignored) | (np.isnan(values) & ~self.takes_missing)
+        for row, column in np.argwhere(bad)[:1] if bad.any() else ():
+            place, value = (
+                f"Column {self.names[column]!r} of {rows.label(row)}",
+                values[row, column],
+            )
+            if np.isnan(value):
                 raise BadInput(f"{place} is missing, which this model does not accept. Fill it in.")
             raise BadInput(
-                f"{place} is {values[row, column]}, and the model takes numbers up to "
-                f"{self.largest[column]:.3g} in size. Correct it, or mark it as missing."
+                f"{place} is {value}, and the model takes numbers {self.limit(column, value)}. "
+                "Correct it, or mark it as missing."
             )
 
+    def limit(self, column: int, beyond: float) -> str:
+        """The limit that a number lies beyond, in words."""
+        if abs(beyond) > self.largest[column]:
+            return f"up to {self.largest[column]:.3g} in size"
+        if beyond > self.high[column]:
+            return f"up to {self.high[column]:.6g}"
+        before = np.nextafter(self.low[column], -np.inf) + 0.0
+        return f"above {before:g}" if before % 1 == 0 else f"from {self.low[column]:.6g}"
+
     def _check_rounding(self, rows: Rows) -> None:
-        for row, column in np.argwhere(rows.values != rows.values.astype(np.float32))[:1]:
+        inexact = np.abs(rows.values - rows.values.astype(np.float32)) > 0
+        for row, column in np.argwhere(inexact & ~self.ignored)[:1]:
             raise BadInput(
                 f"Column {self.names[column]!r} of {rows.label(row)} is "
                 f"{rows.values[row, column]:.0f}, which this model rounds to float32 in an integer "
@@ -227,10 +131,52 @@ class Schema:
 
     def for_model(self, values: Floats) -> Any:
         """Rows as the user's model takes them."""
-        return pd.DataFrame(values, columns=list(self.names), copy=False) if self.named else values
+        if not self._cells.has_categories:
+            return (
+                pd.DataFrame(values, columns=list(self.names), copy=False) if self.named else values
+            )
+        parts = [
+            own if column.categories is None else categories.values_of(column, own)
+            for column, own in zip(self.columns, values.T, strict=True)
+        ]
+        if not self.named and all(column.dtype == "any" for column in self.columns):
+            return np.column_stack(parts)
+        # Left to guess, pandas would read objects as text and turn each None into NaN.
+        series = (pd.Series(own, dtype=object) if own.dtype == object else own for own in parts)
+        return pd.DataFrame(dict(zip(self.names, series, strict=True)))
 
     def value(self, column: int, number: float) -> Any:
-        return number
+        """The user's value for one of our numbers."""
+        known = self.columns[column].categories
+        return number if known is None or number != number else known[int(number)]
+
+    def category(self, column: int, value: Any, where: str) -> float:
+        """Our number for a category that the user named in an option."""
+        positions = self._cells.positions[column] or {}
+        if not isinstance(value, Hashable) or value not in positions:
+            raise categories.unknown(self.columns[column], value, f"{where} has")
+        return positions[value]
+
+    @property
+    def text_columns(self) -> list[Name]:
+        """Those that a reader of files should leave as they are spelled."""
+        return [c.name for c in self.columns if c.categories is not None or c.ignored]
+
+    def from_text(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table that was read from a file, with each spelling replaced by what it stands for."""
+        table = table.copy()
+        for column in self.columns:
+            known = (0.0,) if column.ignored else column.categories
+            if known is not None or column.gap == "None":
+                cells, gap = table[column.name], None if column.gap == "None" else np.nan
+                meant = {
+                    text: categories.spelled(text, known or ()) for text in cells.dropna().unique()
+                }
+                found = [meant.get(text, np.nan) for text in cells.tolist()]
+                table[column.name] = pd.Series(
+                    [v if v == v else gap for v in found], table.index, object
+                )
+        return table
 
     def by_name(self, values: Mapping[int, Any]) -> dict[Name, Any]:
         return {self.names[column]: value for column, value in values.items()}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from suffice.arrays import Bools, Floats, Ints
 from suffice.columns.column import Column
 from suffice.columns.grid import Grid
 from suffice.jit import kernel
+from suffice.models.bisection import crossings
 from suffice.models.inputs import Inputs
 from suffice.models.trees import LEAF, Trees
 
@@ -37,6 +38,10 @@ def _add_trees(
                 scores[i, output[tree] + k] += value[node, k]
 
 
+def _input(inputs: Inputs, column: int, place: int, numbers: Floats) -> Floats:
+    return inputs.of(column, numbers)[:, place]
+
+
 class Ensemble:
     """Every node compares one *view* of a column with its cut, and goes left at or below it.
 
@@ -52,11 +57,16 @@ class Ensemble:
         styles, view = np.unique(style[self.splits], return_inverse=True)
         by_view = self.splits[np.argsort(view, kind="stable")]
         self.view_nodes = np.split(by_view, np.cumsum(np.bincount(view)))[:-1]
-        self.view_column: Ints = styles // 4
-        self.grid = Grid(columns, self._cuts(styles, len(columns)))
+        self.view_column: Ints = inputs.column[styles // 4]
+        # By view: which of its column's inputs it tests.
+        order = np.argsort(inputs.column, kind="stable")
+        place = np.argsort(order) - np.searchsorted(inputs.column[order], inputs.column)
+        places: list[int] = place[styles // 4].tolist()
+        with np.errstate(all="ignore"):
+            self.grid = Grid(columns, self._cuts(styles, places, columns, inputs))
+            self.view_keys = self._keys(styles, places, inputs)
         self.read: Bools = np.isin(np.arange(len(columns)), self.view_column)
         self.smooth: Bools = np.zeros(len(columns), bool)
-        self.view_keys = [self._keys(style) for style in styles]
 
         offsets = np.cumsum([0, *map(len, self.view_keys)])[:-1] - self.grid.first[self.view_column]
         self._key = np.concatenate([np.empty(0), *self.view_keys])
@@ -65,21 +75,43 @@ class Ensemble:
         self._steps[self.splits, 2] = self.view_column[view]
         self._steps[self.splits, 3] = offsets[view]
 
-    def _cuts(self, styles: Ints, columns: int) -> list[Floats]:
-        found: list[list[Floats]] = [[np.empty(0)] for _ in range(columns)]
+    def _cuts(
+        self, styles: Ints, places: list[int], columns: Sequence[Column], inputs: Inputs
+    ) -> list[Floats]:
+        """Every cut on an input, as a cut on its column."""
+        found: list[list[Floats]] = [[np.empty(0)] for _ in columns]
         low, high = self.trees.hole
-        for style, nodes in zip(styles.tolist(), self.view_nodes, strict=True):
-            found[style // 4].append(self.cut[nodes])
+        breaks = cache(inputs.breaks)
+        for style, place, nodes in zip(styles.tolist(), places, self.view_nodes, strict=True):
+            tested, at, cuts = style // 4, inputs.column.item(style // 4), self.cut[nodes]
+            if columns[at].categories is not None:
+                continue
             if style & 2:
-                found[style // 4].append(np.array([np.nextafter(low, -np.inf), high]))
+                cuts = np.append(cuts, [np.nextafter(low, -np.inf), high])
+            if not inputs.bare[tested]:
+                # Against infinity, a number that turns into NaN changes sides too.
+                levels, function = (
+                    np.unique(np.append(cuts, np.inf)),
+                    partial(_input, inputs, at, place),
+                )
+                cuts = crossings(
+                    function, columns[at].ends, breaks(at), levels, inputs.curved.item(tested)
+                )
+            found[at].append(cuts)
         return [np.concatenate(parts) for parts in found]
 
-    def _keys(self, style: int) -> Floats:
-        seen = self.grid.sample[self.grid.first[style // 4] : self.grid.first[style // 4 + 1]]
-        missing = np.isnan(seen)
-        if style & 2:
-            missing |= (self.trees.hole[0] <= seen) & (seen <= self.trees.hole[1])
-        return np.where(missing, -np.inf if style & 1 else np.inf, seen)
+    def _keys(self, styles: Ints, places: list[int], inputs: Inputs) -> list[Floats]:
+        grid, (low, high), keys = self.grid, self.trees.hole, []
+        given = cache(lambda at: inputs.of(at, grid.sample[grid.first[at] : grid.first[at + 1]]))
+        for style, at, place in zip(
+            styles.tolist(), self.view_column.tolist(), places, strict=True
+        ):
+            seen = given(at)[:, place]
+            missing = np.isnan(seen)
+            if style & 2:
+                missing |= (low <= seen) & (seen <= high)
+            keys.append(np.where(missing, -np.inf if style & 1 else np.inf, seen))
+        return keys
 
     @cached_property
     def tree_of(self) -> Ints:

@@ -20,6 +20,10 @@ class Inputs(Protocol):
     def curved(self) -> Bools:
         """By input: whether it is merely monotone between breaks, and not constant or affine."""
 
+    @property
+    def bare(self) -> Bools:
+        """By input: whether it is the column's own number."""
+
     def breaks(self, column: int) -> Floats:
         """Cuts, each the greatest float of the stretch below it."""
 
@@ -36,6 +40,7 @@ class Unchanged:
     def __init__(self, count: int) -> None:
         self.column: Ints = np.arange(count)
         self.curved: Bools = np.zeros(count, bool)
+        self.bare: Bools = np.ones(count, bool)
 
     def breaks(self, column: int) -> Floats:
         return np.empty(0)

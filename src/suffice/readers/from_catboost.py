@@ -25,7 +25,12 @@ from suffice.readers.cbm import LIBRARY
 from suffice.readers.nodes import require_trees
 from suffice.readers.reading import Reading
 from suffice.readers.refusals import require
-from suffice.readers.signature import make_classes, make_columns, real_names, require_sane_counts
+from suffice.readers.signature import (
+    make_classes,
+    make_columns,
+    real_names,
+    require_sane_counts,
+)
 
 _CLASSIFYING_LOSSES: dict[str, Shape] = {
     "Logloss": "sigmoid",
@@ -48,14 +53,14 @@ class _Original:
         return self._call(rows, self.prediction_type).ravel()
 
     def scores(self, rows: Any) -> Floats:
-        return self._call(rows, "RawFormulaVal").reshape(len(rows), -1)[:, self.scored]
+        return self._call(rows, "RawFormulaVal").reshape(rows.shape[0], -1)[:, self.scored]
 
     def chances(self, rows: Any) -> NDArray[Any]:
         chances = self._call(rows, "Probability")
         return chances if len(self.scored) == 1 else chances[:, self.scored]
 
     def _call(self, rows: Any, prediction_type: str) -> NDArray[Any]:
-        data = np.asarray(rows, np.float64)
+        data = rows if hasattr(rows, "toarray") else np.asarray(rows, np.float64)
         return np.asarray(self.model.predict(data, prediction_type, thread_count=1))
 
 

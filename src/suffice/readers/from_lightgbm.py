@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -14,11 +15,27 @@ from suffice.arrays import Floats, Ints
 from suffice.errors import UnsupportedModel
 from suffice.models.link import Link, Shape
 from suffice.models.trees import LEAF, Trees
+from suffice.readers import lightgbm_categories as categories
 from suffice.readers import refusals
-from suffice.readers.nodes import Nodes, assemble, positions, require_trees, spread
+from suffice.readers.nodes import (
+    Nodes,
+    SetTest,
+    assemble,
+    positions,
+    require_trees,
+    spread,
+    with_set_tests,
+)
+from suffice.readers.pipelines.native import with_categories
 from suffice.readers.reading import Reading
 from suffice.readers.refusals import require
-from suffice.readers.signature import make_classes, make_columns, real_names, require_sane_counts
+from suffice.readers.signature import (
+    as_given,
+    make_classes,
+    make_columns,
+    real_names,
+    require_sane_counts,
+)
 
 LIBRARY = "LightGBM"
 _ZERO = float(np.float32(1e-35))  # Any input this close to zero is replaced by zero.
@@ -56,22 +73,21 @@ class _Original:
         return output if output.ndim == 2 else np.column_stack([1.0 - output, output])
 
     def scores(self, rows: Any) -> Floats:
-        return self._call(rows, raw=True).reshape(len(rows), -1)
+        return self._call(rows, raw=True).reshape(rows.shape[0], -1)
 
     def _call(self, rows: Any, *, raw: bool) -> Floats:
-        data = np.asarray(rows, np.float64)
+        data = as_given(rows)
         return np.asarray(self.booster.predict(data, raw_score=raw, verbose=-1, num_threads=1))
 
 
-def read_object(model: Any) -> Reading:
+def read_object(model: Any, file_text: str | None = None) -> Reading:
     known = (lightgbm.Booster, lightgbm.LGBMClassifier, lightgbm.LGBMRegressor)
     refusals.require_exact_type(model, known)
     bare = type(model) is lightgbm.Booster
     booster = model if bare else _booster_of(model)
-    if booster.pandas_categorical:
-        raise refusals.categorical(LIBRARY)
-    header, blocks = _parse(booster.model_to_string())  # Like predict, it stops at the best round.
-    trees, link = _trees(header, blocks), _link(header, len(blocks))
+    text = file_text or booster.model_to_string()  # Like predict, it stops at the best round.
+    header, blocks = _parse(text)
+    (trees, tests), link = _trees(header, blocks), _link(header, len(blocks))
     title = "LightGBM Booster" if bare else type(model).__name__
     if bare:
         classifies = header["objective"].startswith(("binary", "multiclass"))
@@ -83,25 +99,32 @@ def read_object(model: Any) -> Reading:
     classes = make_classes(labels, len(trees.intercept)) if classifies else None
     importance = booster.feature_importance() if bare else model.feature_importances_
     names = real_names(header["feature_names"].split(" "), "Column_{}")
-    return Reading(
+    reading = Reading(
         title=title,
-        columns=make_columns(names, booster.num_feature(), rounds_integer_arrays=True),
+        columns=make_columns(
+            names,
+            booster.num_feature(),
+            rounds_integer_arrays=True,
+            sparse="zeros",
+            reads_codes=True,
+        ),
         scorer=trees,
         link=link,
         classes=classes,
         importance=np.nan_to_num(np.asarray(importance, np.float64)),
         original=_Original(booster, classes),
     )
+    coding = categories.coding(text, header, tests, [column.name for column in reading.columns])
+    return with_categories(reading, coding, tests, listed_go_right=False)
 
 
 def read_file(data: bytes) -> Reading:
     text = data.decode().replace("\r\n", "\n")
     header, blocks = _parse(text)
-    if re.search(r"^pandas_categorical:\[\s*\[", text, re.MULTILINE):
-        raise refusals.categorical(LIBRARY)
     _link(header, len(blocks))
     _trees(header, blocks)
-    return read_object(lightgbm.Booster(model_str=_checked_text(header, blocks)))
+    checked = _checked_text(header, blocks, categories.stored_levels(text))
+    return read_object(lightgbm.Booster(model_str=checked), text)
 
 
 def _booster_of(model: Any) -> Any:
@@ -134,7 +157,7 @@ def _fields(part: str) -> Fields:
     return {key: value for key, _, value in (line.partition("=") for line in part.split("\n"))}
 
 
-def _checked_text(header: Fields, blocks: list[Fields]) -> str:
+def _checked_text(header: Fields, blocks: list[Fields], levels: Any) -> str:
     """The file's validated lines alone: on a bad line, LightGBM prints or aborts the process."""
     names = header["feature_names"]
     require("\0" not in names and "\r" not in names, "a column's name holds a control character")
@@ -146,11 +169,15 @@ def _checked_text(header: Fields, blocks: list[Fields]) -> str:
     lines += ["average_output"] * ("average_output" in header)
     for index, block in enumerate(blocks):
         leaves = int(block["num_leaves"])
-        lines += ["", f"Tree={index}", f"num_leaves={leaves}", "num_cat=0"]
+        sets = int(block.get("num_cat", 0))
+        lines += ["", f"Tree={index}", f"num_leaves={leaves}", f"num_cat={sets}"]
+        lines += [f"{key}={block[key]}" for key in categories.SET_FIELDS if sets]
         lines += [f"{key}={block[key]}" for key in (*_SPLIT_FIELDS, "split_gain", "leaf_value")]
     splits = np.array([int(block["num_leaves"]) - 1 for block in blocks])
     _numbers(blocks, "split_gain", splits, np.float64)
-    return "\n".join([*lines, "", "", "end of trees", "", "pandas_categorical:null", ""])
+    return "\n".join(
+        [*lines, "", "", "end of trees", "", f"pandas_categorical:{json.dumps(levels)}", ""]
+    )
 
 
 def _link(header: Fields, trees: int) -> Link:
@@ -169,7 +196,7 @@ def _link(header: Fields, trees: int) -> Link:
     raise refusals.unknown_objective(LIBRARY, named)
 
 
-def _trees(header: Fields, blocks: list[Fields]) -> Trees:
+def _trees(header: Fields, blocks: list[Fields]) -> tuple[Trees, list[SetTest]]:
     if any(block.get("is_linear", "0") != "0" for block in blocks):
         raise UnsupportedModel(
             "This LightGBM model has linear leaves, which are not supported. "
@@ -178,7 +205,9 @@ def _trees(header: Fields, blocks: list[Fields]) -> Trees:
     inputs, scores = int(header["max_feature_idx"]) + 1, int(header["num_tree_per_iteration"])
     require_sane_counts(inputs, scores)
     output = np.arange(len(blocks)) % scores
-    return assemble(_nodes(blocks), inputs, np.zeros(scores), output=output, hole=(-_ZERO, _ZERO))
+    nodes, tests = with_set_tests(*_nodes(blocks), inputs)
+    intercept, hole = np.zeros(scores), (-_ZERO, _ZERO)
+    return assemble(nodes, inputs + len(tests), intercept, output=output, hole=hole), tests
 
 
 def _numbers(blocks: list[Fields], key: str, counts: Ints, dtype: Any) -> Any:
@@ -192,8 +221,8 @@ def _numbers(blocks: list[Fields], key: str, counts: Ints, dtype: Any) -> Any:
     return numbers
 
 
-def _nodes(blocks: list[Fields]) -> Nodes:
-    """Each tree's splits, followed by its leaves."""
+def _nodes(blocks: list[Fields]) -> tuple[Nodes, dict[int, frozenset[int]]]:
+    """Each tree's splits, followed by its leaves; and by node, the codes that go left."""
     leaves = np.array([int(block["num_leaves"]) for block in blocks], np.int64)
     leaf_value = _numbers(blocks, "leaf_value", leaves, np.float64)
     require(leaves > 0, "a tree has no leaves")
@@ -201,8 +230,7 @@ def _nodes(blocks: list[Fields]) -> Nodes:
         _numbers(blocks, key, leaves - 1, np.float64 if key == "threshold" else np.int64)
         for key in _SPLIT_FIELDS
     )
-    if (decision & _CATEGORICAL).any():
-        raise refusals.categorical(LIBRARY)
+    on_sets = (decision & _CATEGORICAL) != 0
     mode = decision >> 2
     require((mode >= 0) & (mode <= _NAN_IS_MISSING), "a split has an unknown decision_type")
 
@@ -222,13 +250,16 @@ def _nodes(blocks: list[Fields]) -> Nodes:
     )
     value = np.zeros((len(split), 1))
     value[~split, 0] = leaf_value
-    return Nodes(
+    missing_left = ~on_sets & np.where(mode == 0, zero_left, (decision & _DEFAULT_LEFT) != 0)
+    sets = categories.split_sets(blocks, tree[split][on_sets], threshold[on_sets])
+    nodes = Nodes(
         sizes=sizes,
         left=child(left),
         right=child(right),
         input=spread(split, column),
         cut=spread(split, cut),
-        missing_left=spread(split, np.where(mode == 0, zero_left, (decision & _DEFAULT_LEFT) != 0)),
+        missing_left=spread(split, missing_left),
         value=value,
         hole_is_missing=spread(split, mode == _ZERO_IS_MISSING),
     )
+    return nodes, dict(zip(np.flatnonzero(split)[on_sets].tolist(), sets, strict=True))

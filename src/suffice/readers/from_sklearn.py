@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,7 +18,20 @@ from suffice.errors import UnsupportedModel
 from suffice.models.link import Link
 from suffice.models.trees import LEAF, Trees
 from suffice.readers import refusals
-from suffice.readers.nodes import Nodes, assemble, joined, positions, require_trees
+from suffice.readers.nodes import (
+    Nodes,
+    SetTest,
+    assemble,
+    joined,
+    positions,
+    require_trees,
+    set_bits,
+    with_set_tests,
+)
+from suffice.readers.pipelines.encoders import encoder
+from suffice.readers.pipelines.flow import Flow
+from suffice.readers.pipelines.native import with_categories
+from suffice.readers.pipelines.wire import Chain, Wire
 from suffice.readers.reading import Reading
 from suffice.readers.refusals import require
 from suffice.readers.rounding import cut_at_most
@@ -46,15 +59,17 @@ class SklearnOriginal:
         return self._call("predict", rows)
 
     def scores(self, rows: Any) -> Floats:
-        scores: Floats = self._call(self.scorer, rows).reshape(len(rows), -1)
+        scores: Floats = self._call(self.scorer, rows).reshape(rows.shape[0], -1)
         return scores * self.scale
 
     def chances(self, rows: Any) -> NDArray[Any]:
         return self._call("predict_proba", rows)
 
     def _call(self, method: str, rows: Any) -> NDArray[Any]:
+        if getattr(self.model, "_preprocessor", None) is None:  # or else it encodes them itself
+            rows = rows if hasattr(rows, "toarray") else np.asarray(rows, np.float64)
         with np.errstate(all="ignore"):  # The check for infinities adds up the inputs.
-            return np.asarray(getattr(self.model, method)(np.asarray(rows, np.float64)))
+            return np.asarray(getattr(self.model, method)(rows))
 
 
 @dataclass(frozen=True)
@@ -67,6 +82,8 @@ class _Parts:
     scorer: str
     averaged: bool = False
     largest: float = LARGEST_FLOAT32
+    coding: Mapping[int, Chain] | None = None
+    tests: Sequence[SetTest] = ()
 
 
 def read_object(model: Any) -> Reading:
@@ -79,12 +96,12 @@ def read_object(model: Any) -> Reading:
     quiet = quiet_copy(model)
     parts = _READERS[type(model)](quiet)
     original = SklearnOriginal(quiet, parts.scorer, parts.link.divisor if parts.averaged else 1.0)
-    return Reading(
+    reading = Reading(
         title=type(model).__name__,
         columns=make_columns(
             getattr(model, "feature_names_in_", None),
             model.n_features_in_,
-            takes_missing=_takes_missing(original),
+            takes_missing=bool(parts.coding) or _takes_missing(original),
             largest=parts.largest,
         ),
         scorer=parts.trees,
@@ -94,6 +111,7 @@ def read_object(model: Any) -> Reading:
         original=original,
         plain_vote=parts.averaged and classes is not None,
     )
+    return with_categories(reading, parts.coding or {}, parts.tests, listed_go_right=False)
 
 
 def _classifies(model: Any) -> bool:
@@ -243,9 +261,8 @@ def _read_boosting(model: Any) -> _Parts:
 
 
 def _read_histogram_boosting(model: Any) -> _Parts:
-    if model.is_categorical_ is not None and model.is_categorical_.any():
-        raise refusals.categorical(LIBRARY)
-    records = [predictor.nodes for stage in model._predictors for predictor in stage]
+    predictors = [predictor for stage in model._predictors for predictor in stage]
+    records = [predictor.nodes for predictor in predictors]
     require_trees(len(records))
     sizes = np.array([len(record) for record in records])
 
@@ -253,26 +270,54 @@ def _read_histogram_boosting(model: Any) -> _Parts:
         return joined([record[name] for record in records], sizes, dtype)
 
     split = ~field("is_leaf", np.bool_)
-    require(~(split & field("is_categorical", np.bool_)), "a number is split as a category")
+    coding, tested = _histogram_coding(model), np.where(split, field("feature_idx", np.int64), 0)
+    require(
+        (tested >= 0) & (tested < model.n_features_in_), "a node tests a column that does not exist"
+    )
+    on_sets = split & field("is_categorical", np.bool_)
+    require(on_sets == (split & (tested < len(coding))), "a number is split as a category")
+    # Its own preprocessor moves the categorical columns to the front.
+    order = np.array([*coding, *(at for at in range(model.n_features_in_) if at not in coding)])
+    tree_of, bitset = positions(sizes)[0], field("bitset_idx", np.int64)
+    sets = {
+        node: set_bits(predictors[tree_of[node]].raw_left_cat_bitsets[bitset[node]])
+        for node in np.flatnonzero(on_sets).tolist()
+    }
     nodes = Nodes(
         sizes=sizes,
         left=np.where(split, field("left", np.int64), LEAF),
         right=field("right", np.int64),
-        input=field("feature_idx", np.int64),
+        input=order[tested],
         cut=field("num_threshold", np.float64),
         missing_left=field("missing_go_to_left", np.bool_),
         value=field("value", np.float64)[:, None],
     )
+    derived, tests = with_set_tests(nodes, sets, model.n_features_in_)
     trees = assemble(
-        nodes,
-        model.n_features_in_,
+        derived,
+        model.n_features_in_ + len(tests),
         model._baseline_prediction.ravel().astype(np.float64),
         output=np.concatenate([np.arange(len(stage)) for stage in model._predictors]),
     )
     gain = np.bincount(nodes.input[split], field("gain", np.float64)[split], model.n_features_in_)
     importance = np.asarray(gain / (gain.sum() or 1.0), np.float64)
     largest = float(np.finfo(np.float64).max)
-    return _Parts(trees, _boosting_link(model), importance, "_raw_predict", largest=largest)
+    return _Parts(
+        trees,
+        _boosting_link(model),
+        importance,
+        "_raw_predict",
+        largest=largest,
+        coding=coding,
+        tests=tests,
+    )
+
+
+def _histogram_coding(model: Any) -> dict[int, Chain]:
+    if model.is_categorical_ is None or not model.is_categorical_.any():
+        return {}
+    wires = [Wire(at) for at in np.flatnonzero(model.is_categorical_).tolist()]
+    return dict(encoder(model._preprocessor.named_transformers_["encoder"], Flow(wires, [])).wires)
 
 
 _READERS: dict[type, Callable[[Any], _Parts]] = {

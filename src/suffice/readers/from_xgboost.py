@@ -6,11 +6,12 @@ import copy
 import json
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xgboost
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from suffice.arrays import Floats, Ints
 from suffice.columns.column import LARGEST_FLOAT32
@@ -18,11 +19,27 @@ from suffice.errors import UnsupportedModel
 from suffice.models.link import Link, Shape
 from suffice.models.trees import LEAF, Trees
 from suffice.readers import documents, refusals
-from suffice.readers.nodes import Nodes, assemble, joined, positions, require_trees
+from suffice.readers import xgboost_categories as categories
+from suffice.readers.nodes import (
+    Nodes,
+    SetTest,
+    assemble,
+    joined,
+    positions,
+    require_trees,
+    with_set_tests,
+)
+from suffice.readers.pipelines.native import with_categories
 from suffice.readers.reading import Reading
 from suffice.readers.refusals import require
 from suffice.readers.rounding import cut_below, same_float32
-from suffice.readers.signature import make_classes, make_columns, real_names, require_sane_counts
+from suffice.readers.signature import (
+    as_given,
+    make_classes,
+    make_columns,
+    real_names,
+    require_sane_counts,
+)
 
 LIBRARY = "XGBoost"
 _CLASSIFIERS = (xgboost.XGBClassifier, xgboost.XGBRFClassifier)
@@ -47,6 +64,12 @@ _SMALLEST_CHANCE = np.float32(1e-6)  # A base_score closer to 0 or 1 is moved th
 _PRUNED = 2**31 - 1  # the column of a node that pruning has removed
 
 
+class _Parts(NamedTuple):
+    trees: Trees
+    tests: list[SetTest]
+    levels: list[list[Any]]
+
+
 @dataclass(frozen=True)
 class _Original:
     model: Any  # an estimator or a Booster
@@ -56,28 +79,30 @@ class _Original:
     def predict(self, rows: Any) -> NDArray[Any]:
         output = self._call(rows, margin=False)
         if not self.classifies:
-            return output.astype(np.float64)
+            return output
         if output.ndim == 2:
             return np.asarray(output.argmax(axis=1))
         # An estimator's labels pass through this unchanged.
         return (output if self.objective.startswith("multi:") else output > 0.5).astype(np.int64)
 
     def scores(self, rows: Any) -> Floats:
-        return self._call(rows, margin=True).reshape(len(rows), -1).astype(np.float64)
+        return self._call(rows, margin=True).reshape(rows.shape[0], -1).astype(np.float64)
 
     def chances(self, rows: Any) -> NDArray[Any]:
+        if self.objective == "multi:softmax":  # It reports labels; the estimator does as here.
+            return np.asarray(softmax(self._call(rows, margin=True), axis=1))
         if isinstance(self.model, xgboost.Booster):
             output = self._call(rows, margin=False)
             return output if output.ndim == 2 else np.column_stack([1 - output, output])
         with xgboost.config_context(verbosity=0):
-            data = np.asarray(rows, np.float64)
+            data = as_given(rows)
             return np.asarray(self.model.predict_proba(data, validate_features=False))
 
     def _call(self, rows: Any, *, margin: bool) -> NDArray[Any]:
-        data = np.asarray(rows, np.float64)
+        data = as_given(rows)
         with xgboost.config_context(verbosity=0):
             if isinstance(self.model, xgboost.Booster):
-                data = xgboost.DMatrix(data, nthread=1)
+                data = xgboost.DMatrix(data, nthread=1, enable_categorical=True)
             return np.asarray(
                 self.model.predict(data, output_margin=margin, validate_features=False)
             )
@@ -123,14 +148,13 @@ def _read_booster(booster: Any) -> Reading:
     except xgboost.core.XGBoostError as error:
         raise refusals.unfitted(booster) from error
     learner = documents.decode(bytes(booster.save_raw("ubj")))["learner"]
-    trees = _trees(learner)
     gain = booster.get_score(importance_type="gain")
     names = booster.feature_names or [f"f{i}" for i in range(booster.num_features())]
     importance = np.array([gain.get(name, 0.0) for name in names], np.float32)
     importance /= importance.sum() or 1
     objective = _objective(learner)
     original = _Original(booster, _is_for_classes(objective), objective)
-    return _reading("XGBoost Booster", booster, trees, importance, original)
+    return _reading("XGBoost Booster", booster, learner, _trees(learner), importance, original)
 
 
 def _read_estimator(model: Any) -> Reading:
@@ -142,15 +166,22 @@ def _read_estimator(model: Any) -> Reading:
     learner = documents.decode(bytes(booster.save_raw("ubj")))["learner"]
     best = booster.attr("best_iteration")
     missing = math.nan if model.missing is None else float(model.missing)
-    trees = _trees(learner, None if best is None else int(best) + 1, missing)
+    parts = _trees(learner, None if best is None else int(best) + 1, missing)
     quiet = copy.copy(model)
-    quiet.verbosity = 0
+    quiet.verbosity, quiet.enable_categorical = 0, True
     original = _Original(quiet, type(model) in _CLASSIFIERS, _objective(learner))
-    return _reading(type(model).__name__, booster, trees, model.feature_importances_, original)
+    return _reading(
+        type(model).__name__, booster, learner, parts, model.feature_importances_, original
+    )
 
 
 def _reading(
-    title: str, booster: Any, trees: Trees, importance: NDArray[Any], original: _Original
+    title: str,
+    booster: Any,
+    learner: Any,
+    parts: _Parts,
+    importance: NDArray[Any],
+    original: _Original,
 ) -> Reading:
     objective, shape = original.objective, _SHAPES[original.objective]
     gives_labels = objective == "binary:hinge" or shape == "softmax"
@@ -158,19 +189,26 @@ def _reading(
         raise refusals.unknown_objective(title, objective)
     # The classifier compares whatever the objective reports with a half, even a raw score.
     compares_raw_score = original.classifies and shape == "identity" and not gives_labels
-    return Reading(
+    reading = Reading(
         title=title,
         columns=make_columns(
-            real_names(booster.feature_names), booster.num_features(), largest=LARGEST_FLOAT32
+            real_names(booster.feature_names),
+            booster.num_features(),
+            largest=LARGEST_FLOAT32,
+            sparse="gaps",
+            reads_codes=True,
         ),
-        scorer=trees,
+        scorer=parts.trees,
         link=Link(shape, roundoff=2.0**-24),
-        classes=make_classes(None, len(trees.intercept)) if original.classifies else None,
+        classes=make_classes(None, len(parts.trees.intercept)) if original.classifies else None,
         importance=np.nan_to_num(importance.astype(np.float64)),
         original=original,
         boundary=0.5 if compares_raw_score else 0.0,
         has_chances=shape != "identity",
     )
+    names = [column.name for column in reading.columns]
+    coding = categories.coding(learner, parts.levels, parts.tests, names)
+    return with_categories(reading, coding, parts.tests, listed_go_right=True)
 
 
 def _objective(learner: Any) -> str:
@@ -184,7 +222,7 @@ def _is_for_classes(objective: str) -> bool:
     return objective.startswith(("binary:", "multi:"))
 
 
-def _trees(learner: Any, rounds: int | None = None, missing: float = math.nan) -> Trees:
+def _trees(learner: Any, rounds: int | None = None, missing: float = math.nan) -> _Parts:
     """The trees of the first `rounds` rounds. The later ones are validated too."""
     booster = learner["gradient_booster"]
     if booster["name"] == "gblinear":
@@ -214,22 +252,32 @@ def _trees(learner: Any, rounds: int | None = None, missing: float = math.nan) -
     # Dart adds the intercept to each leaf and takes it away again before weighting it.
     detour = np.abs(weight * intercept[output]) * ("weight_drop" in booster)
 
-    def first(count: int) -> Trees:
-        return assemble(
-            _nodes(stored[:count], weight[:count], not math.isnan(missing)),
-            inputs,
+    levels = categories.stored_levels(model, inputs)
+
+    def first(count: int) -> _Parts:
+        has_hole = not math.isnan(missing)
+        nodes, tests = with_set_tests(*_nodes(stored[:count], weight[:count], has_hole), inputs)
+        if tests and has_hole:
+            raise UnsupportedModel(
+                f"This XGBoost model has categories and missing={missing:g}, which could be the "
+                "code of one. Mark missing values as NaN and fit it again."
+            )
+        trees = assemble(
+            nodes,
+            inputs + len(tests),
             intercept,
             output=output[:count],
             dtype=np.float32,
             hole=(0.0, 0.0) if math.isnan(missing) else same_float32(missing),
             detour=detour[:count],
         )
+        return _Parts(trees, tests, levels)
 
-    trees = first(len(stored))
+    whole = first(len(stored))
     if rounds is None:
-        return trees
+        return whole
     require(0 < rounds < len(ends), "its best round does not exist")
-    return trees if ends[rounds] == len(stored) else first(ends[rounds])
+    return whole if ends[rounds] == len(stored) else first(ends[rounds])
 
 
 def _refuse_extensions(learner: Any, model: Any) -> None:
@@ -240,13 +288,6 @@ def _refuse_extensions(learner: Any, model: Any) -> None:
             "This XGBoost model has vector leaves, which are not supported. "
             'Fit it with multi_strategy="one_output_per_tree".'
         )
-    lists = ("categories", "categories_nodes", "categories_segments", "categories_sizes")
-    if (
-        "c" in learner.get("feature_types", ())
-        or any(len(levels) for levels in model.get("cats", {}).get("enc", ()))
-        or any(len(tree.get(name, ())) for tree in model["trees"] for name in lists)
-    ):
-        raise refusals.categorical(LIBRARY)
 
 
 def _intercept(learner: Any, inputs: int) -> Floats:
@@ -268,7 +309,9 @@ def _intercept(learner: Any, inputs: int) -> Floats:
     return np.resize(base, scores).astype(np.float64)
 
 
-def _nodes(stored: list[Any], weight: Floats, has_hole: bool) -> Nodes:
+def _nodes(
+    stored: list[Any], weight: Floats, has_hole: bool
+) -> tuple[Nodes, dict[int, frozenset[int]]]:
     sizes: Ints = np.array([int(tree["tree_param"]["num_nodes"]) for tree in stored])
 
     def field(name: str, dtype: Any) -> Any:
@@ -280,15 +323,16 @@ def _nodes(stored: list[Any], weight: Floats, has_hole: bool) -> Nodes:
     require((place == 0) | ((parent >= 0) & (parent < sizes[tree])), "a parent is not in its tree")
     # Prediction takes the right child to be the node after the left one, whatever is stored.
     require(right == np.where(left == LEAF, LEAF, left + 1), "a node's children are not adjacent")
-    if "split_type" in stored[0]:
-        require(field("split_type", np.int64) == 0, "a number is split as a category")
+    sets = categories.split_sets(stored, sizes)
+    kind = field("split_type", np.int64) if "split_type" in stored[0] else np.zeros(len(left))
+    require(kind == np.isin(np.arange(len(left)), list(sets)), "a number is split as a category")
     for statistic in "loss_changes", "sum_hessian", "base_weights":
         field(statistic, np.float32)
     column = field("split_indices", np.int64)
     with np.errstate(all="ignore"):
         number = field("split_conditions", np.float32).astype(np.float64)
         value = number * weight[tree]
-    return Nodes(
+    nodes = Nodes(
         sizes=sizes,
         left=left,
         right=right,
@@ -299,3 +343,4 @@ def _nodes(stored: list[Any], weight: Floats, has_hole: bool) -> Nodes:
         hole_is_missing=has_hole,
         spare=column == _PRUNED,
     )
+    return nodes, {node: codes for node, codes in sets.items() if left[node] != LEAF}

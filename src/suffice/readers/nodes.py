@@ -5,8 +5,8 @@ Compiled code follows these indices blindly, so they pass through here before an
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,9 @@ from suffice.errors import UnsupportedModel
 from suffice.models.trees import LEAF, Trees
 from suffice.readers.refusals import require
 from suffice.readers.rounding import sum_error
+
+LARGEST_CODE = 2**20  # of a category. The libraries allocate a bit for each code up to it.
+SetTest = tuple[int, frozenset[int]]  # a column, and the codes that go one way
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,29 @@ def spread(split: Bools, by_split: Any, at_leaves: int = 0) -> Any:
     by_node = np.full(len(split), at_leaves, by_split.dtype)
     by_node[split] = by_split
     return by_node
+
+
+def set_bits(words: Any) -> frozenset[int]:
+    """The codes in a bit set of 32-bit words."""
+    bits = np.unpackbits(np.array(words, "<u4").view(np.uint8), bitorder="little")
+    return frozenset(np.flatnonzero(bits).tolist())
+
+
+def with_set_tests(
+    nodes: Nodes, sets: Mapping[int, frozenset[int]], inputs: int
+) -> tuple[Nodes, list[SetTest]]:
+    """Make these nodes test further inputs, one for each distinct test, that are 1 to go right."""
+    if not sets:
+        return nodes, []
+    exists = (nodes.input >= 0) & (nodes.input < inputs)
+    require(exists | (nodes.left == LEAF), "a node tests a column that does not exist")
+    tested, cut = nodes.input.copy(), nodes.cut.copy()
+    tests: dict[SetTest, int] = {}
+    for node, codes in sets.items():
+        tested[node] = tests.setdefault((tested.item(node), codes), inputs + len(tests))
+        cut[node] = 0.5
+    has_hole = (tested < inputs) & nodes.hole_is_missing
+    return replace(nodes, input=tested, cut=cut, hole_is_missing=has_hole), list(tests)
 
 
 def require_trees(count: int) -> None:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from suffice.arrays import Floats, Ints
+from suffice.columns.grid import Grid
 from suffice.columns.names import MOST_LISTED
 from suffice.columns.values import show
 from suffice.errors import UnsupportedModel
 from suffice.models.ensemble import Ensemble
+from suffice.models.mixture import Mixture
 from suffice.models.trees import LEAF
 from suffice.readers.copy import Copy
 
@@ -21,15 +23,28 @@ _TINY = float(np.float32(1e-35))  # LightGBM reads anything smaller as zero
 
 def self_check(copy: Copy, data: Floats | None) -> Floats:
     """Compare the raw scores, and return the rows that were used."""
-    ensemble, random = copy.model, np.random.default_rng(0)
-    assert isinstance(ensemble, Ensemble)
-    affordable = min(_MOST_VISITS // len(ensemble.trees.output), _MOST_VALUES // len(ensemble.read))
+    model, random = copy.model, np.random.default_rng(0)
+    parts = model.parts if isinstance(model, Mixture) else [model]
+    ensembles = [part for part in parts if isinstance(part, Ensemble)]
+    trees = sum(len(ensemble.trees.output) for ensemble in ensembles)
+    affordable = min(_MOST_VISITS // max(trees, 1), _MOST_VALUES // len(model.read))
     count = min(max(affordable, _LEAST_ROWS), _MOST_ROWS)
-    rows = _rows_at_cuts(ensemble, count, random)
+    made = [_rows_at_cuts(ensemble, count // len(ensembles), random) for ensemble in ensembles]
+    if copy.reading.inputs is not None or not isinstance(model, Ensemble):
+        made.append(_rows_in_every_cell(model.grid, data, count, random))
     if data is not None:
-        rows = np.vstack([rows, data[random.permutation(len(data))[:count]]])
-    ours, theirs = ensemble.scores(rows), copy.scores(rows)
-    apart = ~(np.abs(ours - theirs).max(axis=1) <= ensemble.error(rows))
+        made.append(data[random.permutation(len(data))[:count]])
+    rows = np.clip(np.vstack(made), copy.schema.low, copy.schema.high)
+    rows = np.where(copy.schema.categorical, np.round(rows), rows)
+    try:
+        theirs = copy.scores(rows)
+    except (ValueError, TypeError) as error:
+        raise UnsupportedModel(
+            f"This {copy.reading.title} rejects rows that its steps seem to accept, so nothing is "
+            f"proved about it: {str(error).strip().splitlines()[0][:200]}"
+        ) from error
+    ours = model.scores(rows)
+    apart = ~(np.abs(ours - theirs).max(axis=1) <= model.error(rows))
     for i in np.flatnonzero(apart)[:1]:
         difference = f"its scores are {theirs[i].tolist()}, and the copy's {ours[i].tolist()}"
         raise mismatch(copy, rows[i], difference)
@@ -72,7 +87,7 @@ def _rows_at_cuts(ensemble: Ensemble, count: int, random: np.random.Generator) -
     cells = np.where(
         (random.random(shape) < 0.1) & grid.possible[grid.missing], grid.missing, cells
     )
-    rows = _edge(ensemble, cells, random.random(shape) < 0.5)
+    rows = _edge(grid, cells, random.random(shape) < 0.5)
     near_zero = random.choice([0.0, _TINY, -_TINY], shape)
     rows = np.where(random.random(shape) < 0.05, near_zero, rows)
 
@@ -84,15 +99,34 @@ def _rows_at_cuts(ensemble: Ensemble, count: int, random: np.random.Generator) -
         cell = np.where(left, beside[split, 0], beside[split, 1])
         free = unset[row, column[split]] & (cell >= 0)
         place = row[free], column[split[free]]
-        rows[place], unset[place] = _edge(ensemble, cell[free], left[free]), False
+        rows[place], unset[place] = _edge(grid, cell[free], left[free]), False
         going_on = ensemble.parent[split] != LEAF
         row, node = row[going_on], split[going_on]
     return rows
 
 
-def _edge(ensemble: Ensemble, cells: Ints, upper: np.ndarray) -> Floats:
+def _rows_in_every_cell(
+    grid: Grid, data: Floats | None, most: int, random: np.random.Generator
+) -> Floats:
+    """Each column runs through both ends of its cells, and as often takes an ordinary number."""
+    count = min(most, max(_LEAST_ROWS, 4 * int(np.diff(grid.first).max())))
+    rows = np.empty((count, len(grid.missing)))
+    for column, (first, last) in enumerate(zip(grid.first, grid.missing, strict=False)):
+        cells = np.arange(first, last + grid.possible[last])
+        edges = _edge(grid, np.tile(cells, 2), np.repeat([False, True], len(cells)))
+        seen = np.zeros(1) if data is None else np.nan_to_num(data[:, column])
+        near = random.choice(seen, count) + random.normal(size=count) * 10.0 ** random.integers(
+            -2, 4, count
+        )
+        rows[:, column] = near
+        rows[random.permutation(count)[: count // 2], column] = np.resize(
+            random.permutation(edges), count // 2
+        )
+    return rows
+
+
+def _edge(grid: Grid, cells: Ints, upper: np.ndarray) -> Floats:
     """The upper or lower end of each cell, or else the end that lies at a cut."""
-    grid = ensemble.grid
     lowest, highest = (
         cells == grid.first[grid.column[cells]],
         cells + 1 == grid.missing[grid.column[cells]],

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from suffice.columns.column import Column, Name
+from suffice.columns.column import Column, Name, Sparse
 from suffice.errors import UnsupportedModel
 from suffice.readers.refusals import require
 
@@ -39,14 +41,30 @@ def make_columns(
     takes_missing: bool = True,
     largest: float = sys.float_info.max,
     rounds_integer_arrays: bool = False,
+    sparse: Sparse = "finite",
+    reads_codes: bool = False,  # of a pandas category, where it expects a number
 ) -> tuple[Column, ...]:
     labels: list[Name] = list(range(count)) if names is None else [str(name) for name in names]
     require(len(labels) == count, f"it has {len(labels)} names for {count} columns")
     if len(set(labels)) < count:
         raise UnsupportedModel("The model's columns share a name. Rename them and fit it again.")
-    return tuple(
-        Column(label, takes_missing, largest, None, rounds_integer_arrays) for label in labels
+    alike = Column(
+        0,
+        takes_missing,
+        largest,
+        rounds_integer_arrays=rounds_integer_arrays,
+        refused_dtypes=frozenset({"category"} if reads_codes else ()),
+        sparse=sparse,
     )
+    return tuple(replace(alike, name=label) for label in labels)
+
+
+def as_given(rows: Any) -> Any:
+    """Rows for a library: a float64 array, unless being sparse or categorical means something."""
+    dtypes = rows.dtypes if isinstance(rows, pd.DataFrame) else ()
+    if hasattr(rows, "toarray") or any(isinstance(own, pd.CategoricalDtype) for own in dtypes):
+        return rows
+    return np.asarray(rows, np.float64)
 
 
 def make_classes(labels: Any, scores: int) -> NDArray[Any]:

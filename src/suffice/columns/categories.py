@@ -1,0 +1,54 @@
+"""Categories: from the user's values to their positions, and back."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suffice.arrays import Floats
+from suffice.columns import names
+from suffice.columns.column import Column
+from suffice.errors import BadInput
+
+
+def spelled(text: Any, known: Sequence[Hashable]) -> Any:
+    """What a cell of a text file stands for. Text stays itself unless the categories are not."""
+    if not isinstance(text, str) or text in known:
+        return text
+    for category in known:  # A reader of files trims its cells.
+        if isinstance(category, str) and category.strip() == text:
+            return category
+    if all(isinstance(category, str) for category in known):
+        return text
+    words = {"true": True, "false": False} | dict.fromkeys(("na", "n/a", "null", "none"), np.nan)
+    try:
+        number = words[text.lower()] if text.lower() in words else float(text.replace(",", "."))
+    except ValueError:
+        return text
+    return int(number) if isinstance(number, float) and number.is_integer() else number
+
+
+def unknown(column: Column, value: Any, where: str) -> BadInput:
+    value = value.item() if isinstance(value, np.generic) else value
+    return BadInput(
+        f"{where} {value!r}, which is not among the categories that the model knows for "
+        f"{column.name!r}: {names.listed(column.categories or ())}. Correct it. If the model has "
+        "a rule for unknown categories, give the Explainer data that holds this one."
+    )
+
+
+def values_of(column: Column, positions: Floats) -> Any:
+    """The categories at these positions, in a dtype that the model takes."""
+    known = column.categories or ()
+    codes = np.where(np.isnan(positions), -1, positions).astype(np.intp)
+    if column.dtype != "any":
+        return pd.Categorical.from_codes(codes, pd.Index(known))  # type: ignore[call-overload]
+    has_gaps, kinds = bool((codes < 0).any()), set(map(type, known))
+    if kinds <= {int, float} and not (has_gaps and column.gap == "None"):
+        return np.array([*known, *[np.nan] * has_gaps])[codes]
+    if kinds == {bool} and not has_gaps:
+        return np.array(known)[codes]
+    return np.array([*known, None if column.gap == "None" else np.nan], object)[codes]

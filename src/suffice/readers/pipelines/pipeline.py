@@ -1,0 +1,106 @@
+"""Read a scikit-learn Pipeline: its last step, behind the steps before it."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.arrays import Floats
+from suffice.columns.column import Name
+from suffice.errors import UnsupportedModel
+from suffice.readers import reference, refusals
+from suffice.readers.pipelines.operations import Check, Codes, Encode, GoesRight, Table
+from suffice.readers.pipelines.wire import Wire
+from suffice.readers.pipelines.wiring import Wiring, connect, wirings_of
+from suffice.readers.reading import Original, Reading
+from suffice.readers.refusals import require
+from suffice.readers.signature import make_columns
+
+
+@dataclass(frozen=True)
+class _Original:
+    steps: list[Any]
+    last: Original
+
+    def predict(self, rows: Any) -> NDArray[Any]:
+        return self.last.predict(self._transform(rows))
+
+    def scores(self, rows: Any) -> Floats:
+        return self.last.scores(self._transform(rows))
+
+    def chances(self, rows: Any) -> NDArray[Any]:
+        return self.last.chances(self._transform(rows))
+
+    def _transform(self, rows: Any) -> Any:
+        rows = rows.copy()  # A step with copy=False would overwrite them.
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            for step in self.steps:
+                rows = step.transform(rows)
+        return rows
+
+
+def read_pipeline(pipeline: Any, read_last: Callable[[object], Reading]) -> Reading:
+    # Imported here because scikit-learn is slow to load, and boosters need none of it.
+    from suffice.readers.pipelines import steps
+
+    *before, (_, last) = steps.flattened(pipeline) or [("", None)]
+    if not hasattr(last, "predict"):
+        raise UnsupportedModel("This Pipeline does not end in an estimator. Add one and fit it.")
+    if not before:
+        return read_last(last)
+    first = before[0][1]
+    steps.require_known(*before[0])
+    if not hasattr(first, "n_features_in_"):
+        raise refusals.unfitted(pipeline)
+    stated = make_columns(getattr(first, "feature_names_in_", None), first.n_features_in_)
+    labels = [column.name for column in stated]
+    checks: list[Wire] = []
+    flow = steps.Flow([Wire(at) for at in range(len(labels))], checks)
+    for name, step in before:
+        flow = steps.through(name, step, flow)
+    with reference.renamed([None if w.chain else (labels[w.column], w.column) for w in flow.wires]):
+        inner = read_last(last)
+    require(len(inner.columns) == len(flow.wires), "its steps do not fit together")
+    wirings = [_behind(flow.wires, checks, flow.sparse, own) for own in wirings_of(inner)]
+    reading = _over(labels, wirings, inner, steps.gives_frames(before[-1][1]))
+    source = [wire.column for wire in flow.wires]
+    return replace(
+        reading,
+        title=f"Pipeline with {inner.title}",
+        importance=np.bincount(source, inner.importance, len(labels)).astype(np.float64),
+        original=_Original([steps.one_job(step) for _, step in before], inner.original),
+    )
+
+
+def _over(labels: list[Name], wirings: list[Wiring], inner: Reading, frames: bool) -> Reading:
+    columns, inputs = connect(labels, wirings)
+    if not frames:
+        columns = tuple(replace(c, rounds_integer_frames=c.rounds_integer_arrays) for c in columns)
+    if not isinstance(inner.scorer, tuple):
+        return replace(inner, columns=columns, inputs=inputs[0])
+    members = (replace(m, inputs=own) for m, own in zip(inner.scorer, inputs, strict=True))
+    return replace(inner, columns=columns, scorer=tuple(members))
+
+
+def _behind(given: list[Wire], checks: list[Wire], sparse: bool, inner: Wiring) -> Wiring:
+    """The wiring of a model whose columns are the wires `given`."""
+    plain = Check | Codes | GoesRight | Encode | Table
+    is_plain = all(isinstance(o, plain) for wire in inner.wires for o in wire.chain)
+    if sparse and (inner.sparse == "mixed" or not is_plain):
+        raise UnsupportedModel(
+            "This Pipeline passes a sparse matrix to further steps, or to unlike members, inside "
+            "its last estimator, which is not supported. Make it dense with sparse_threshold=0 or "
+            "sparse_output=False."
+        )
+    if sparse and inner.sparse == "finite":
+        checks = checks + [wire.then(Check(missing=False)) for wire in given]
+    given = given if inner.sparse == "gaps" else [wire.dense() for wire in given]
+    wires, own = (
+        [given[w.column].then(*w.chain) for w in ws] for ws in (inner.wires, inner.checks)
+    )
+    return Wiring(wires, [wire.dense() for wire in checks] + own, inner.sparse)
