@@ -18,7 +18,6 @@ from catboost import CatBoostClassifier, CatBoostRegressor
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn import config_context, ensemble
 from sklearn.base import clone, is_regressor
-from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier
 from xgboost import XGBClassifier, XGBRegressor, XGBRFClassifier, XGBRFRegressor
@@ -417,7 +416,6 @@ class Tuned(DecisionTreeClassifier):
     ("model", "message"),
     [
         (Tuned(), "Tuned is a subclass of DecisionTreeClassifier"),
-        (LogisticRegression(), "LogisticRegression is not supported"),
         (make_pipeline(DecisionTreeClassifier()), "Pipeline is not supported"),
         (scikit("AdaBoostRegressor"), "AdaBoostRegressor is not supported"),
         (scikit("BaggingClassifier", estimator=Tuned()), "An ensemble of Tuned"),

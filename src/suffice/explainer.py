@@ -58,7 +58,8 @@ class Explainer:
     `data` sets the values that a freed column may take, and `domain` overrides it. `radius` keeps
     freed numbers near the row. `groups` names columns that are fixed or freed together.
     `threshold` cuts a probability or a prediction into classes, which `classes` names. `tolerance`
-    is how far a regressor's prediction may move and still count as the same.
+    is how far a regressor's prediction may move and still count as the same. A pickle or joblib
+    file runs code when it is loaded, so it is loaded only with `trust_pickle`.
 
     Every query takes `time_limit`, in seconds a row, and `effort`, in search steps a row.
     """
@@ -74,8 +75,11 @@ class Explainer:
         threshold: Any = None,
         tolerance: float | None = None,
         classes: Iterable[Any] | None = None,
+        trust_pickle: bool = False,
     ) -> None:
-        copy = Copy(model if isinstance(model, Reading) else read(model))
+        copy = Copy(
+            model if isinstance(model, Reading) else read(model, data, trust_pickle=trust_pickle)
+        )
         decision, schema = choose(copy, threshold, tolerance, classes), copy.schema
         seen = None if data is None else schema.many(data).values
         features = Features(schema, groups, copy.model.read, copy.reading.importance)

@@ -11,13 +11,12 @@ from typing import Any
 import pandas as pd
 
 from suffice.answers.answer import Answer
-from suffice.cli import spelling
+from suffice.cli import deciding, spelling
 from suffice.cli.domain_file import DomainFile, read_domain_file
 from suffice.cli.exits import Status
-from suffice.cli.tables import read_table
+from suffice.cli.reading import read_model, read_rows
 from suffice.errors import BadInput
 from suffice.explainer import Explainer
-from suffice.readers.load import read
 
 _FEATURE_LISTS = ("features", "order")
 
@@ -31,27 +30,33 @@ def ask(
     reference: Path | None,
     domain: Path | None,
     radius: float | None,
+    threshold: str | None,
+    tolerance: float | None,
+    classes: tuple[str, ...],
+    trust_pickle: bool,
     as_json: bool,
     **given: Any,
 ) -> Status:
     """Everything typed is checked before the `Explainer` is made, since that may compile."""
-    reading = read(model)
+    reading, seen = read_model(model, reference, trust_pickle)
     columns = [column.name for column in reading.columns]
-    rows = _select(read_table(data, columns), row, data)
+    rows = _select(read_rows(data, reading), row, data)
     stated = DomainFile() if domain is None else read_domain_file(domain, columns)
+    decision, outcomes = deciding.interpret(reading, stated, threshold, tolerance, classes)
 
     options = {name: value for name, value in given.items() if value not in (None, ())}
     for name in options.keys() & _FEATURE_LISTS:
         options[name] = spelling.find_all(options[name], [*stated.groups, *columns], f"--{name}")
-    if "target" in options and reading.classes is not None:
-        options["target"] = spelling.find(options["target"], reading.classes.tolist(), "--target")
+    if "target" in options:
+        options["target"] = deciding.target(options["target"], outcomes)
 
     explainer = Explainer(
         reading,
-        None if reference is None else read_table(reference, columns),
+        seen,
         domain=stated.domain,
         radius=stated.radius if radius is None else radius,
         groups=stated.groups,
+        **decision,
     )
     return _print(rows.index, explainer.stream(rows, query, **options), as_json)
 

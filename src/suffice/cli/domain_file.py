@@ -16,7 +16,8 @@ from suffice.errors import BadInput
 
 Entry = TypeVar("Entry")
 
-_SECTIONS = ("domain", "groups", "radius")
+_SETTINGS = ("radius", "threshold", "tolerance", "classes")
+_SECTIONS = ("domain", "groups", *_SETTINGS)
 _NUMBER = (int, float), "a number"
 _SWITCH = (bool,), "true or false"
 _KEYS = {
@@ -33,6 +34,9 @@ class DomainFile:
     domain: dict[Name, Values] = field(default_factory=dict)
     groups: dict[str, list[Name]] = field(default_factory=dict)
     radius: float | dict[Name, float] | None = None
+    threshold: Any = None  # These three are checked against the model, as the options are.
+    tolerance: Any = None
+    classes: Any = None
 
 
 def read_domain_file(path: Path, columns: Sequence[Name]) -> DomainFile:
@@ -47,12 +51,15 @@ def read_domain_file(path: Path, columns: Sequence[Name]) -> DomainFile:
 
 
 def _interpret(document: dict[str, Any], columns: Sequence[Name]) -> DomainFile:
+    if "trust_pickle" in document:  # Such a file may have come with the pickle.
+        raise BadInput("A file cannot vouch for a pickle. Give --trust-pickle yourself.")
     _require_known(document, _SECTIONS, "The file")
     domain, groups = document.get("domain", {}), document.get("groups", {})
-    for name, section in ("domain", domain), ("groups", groups):
+    for name, section, entry in ("domain", domain, dict), ("groups", groups, list):
         _require(section, (dict,), f"a section that starts with [{name}]", name)
-        if type(section.get("radius")) in (int, float):
-            raise BadInput(f"radius is inside [{name}]. Move it above the first section.")
+        for setting in section.keys() & _SETTINGS:
+            if type(section[setting]) is not entry:  # or else a column or group has that name
+                raise BadInput(f"{setting} is inside [{name}]. Move it above the first section.")
     radius: float | dict[Name, float] | None = None
     if isinstance(stated := document.get("radius"), dict):
         radius = _by_column(stated, columns, "radius", _distance)
@@ -62,6 +69,9 @@ def _interpret(document: dict[str, Any], columns: Sequence[Name]) -> DomainFile:
         _by_column(domain, columns, "domain", _values),
         {name: _members(group, columns, f"groups.{name}") for name, group in groups.items()},
         radius,
+        threshold=document.get("threshold"),
+        tolerance=document.get("tolerance"),
+        classes=document.get("classes"),
     )
 
 

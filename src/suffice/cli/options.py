@@ -22,7 +22,11 @@ _names = partial(click.option, multiple=True, metavar="A,B")
 _flag = partial(click.option, is_flag=True)
 
 features = _names("--features", required=True, help='The columns said to suffice; "" for none.')
-target = click.option("--target", metavar="CLASS", help="The class to reach.  [default: any other]")
+target = click.option(
+    "--target",
+    metavar="CLASS",
+    help="The class or band to reach, or a number or LOW..HIGH.  [default: any other]",
+)
 allow_missing = _flag("--allow-missing", help="Let a change blank a value, where the domain does.")
 
 SEARCH: tuple[Option, ...] = (
@@ -41,9 +45,20 @@ _ROWS: tuple[Option, ...] = (
     click.option("--row", type=int, metavar="N", help="One row, from 0.  [default: every row]"),
 )
 
+_DECISION: tuple[Option, ...] = (
+    click.option(
+        "--threshold",
+        metavar="[CLASS=]CUT",
+        help="Pick the class from that probability up, or cut a prediction. Several make bands.",
+    ),
+    _amount("--tolerance", metavar="D", help="How far a regressor's prediction may move."),
+    _names("--classes", help="Names for the classes or bands, in order."),
+    _flag("--trust-pickle", help="Load a pickle or joblib MODEL, which runs its code."),
+)
+
 _SETTINGS: tuple[Option, ...] = (
     _file("--reference", metavar="TABLE", help="Free columns range over the values of this table."),
-    _file("--domain", metavar="FILE", help="A TOML file of ranges, groups and a radius."),
+    _file("--domain", metavar="FILE", help="A TOML file of ranges, groups and other settings."),
     _amount("--radius", metavar="R", help="Free columns stay within R of the row."),
     _amount(
         "--time-limit",
@@ -58,5 +73,5 @@ _SETTINGS: tuple[Option, ...] = (
 
 def for_rows(*own: Option) -> Option:
     """What every question about the rows of a table takes, with the command's own options."""
-    every = (*_ROWS, *own, *_SETTINGS)
+    every = (*_ROWS, *own, *_DECISION, *_SETTINGS)
     return lambda command: reduce(lambda inner, option: option(inner), reversed(every), command)

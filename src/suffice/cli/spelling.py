@@ -29,6 +29,10 @@ def find_all(lists: Iterable[str], known: Sequence[Any], where: str) -> list[Any
     return [find(typed, known, where) for text in lists for typed in _split(text, known, where)]
 
 
+def new_names(lists: Iterable[str], where: str) -> list[str]:
+    return [typed.strip() for text in lists for typed in _split(text, (), where)]
+
+
 def _split(text: str, known: Sequence[Any], where: str) -> list[str]:
     if _candidates(text, known):
         return [text]

@@ -88,6 +88,12 @@ class OwnClasses(_Discrete):
         super().__init__(copy, classes, _own_rule(copy))
         self._number = {label: i for i, label in enumerate(own.tolist())}
 
+    def check(self, rows: Floats) -> None:
+        super().check(rows)
+        cutoff = self.copy.reading.cutoff
+        if cutoff is not None and not cutoff.on_score:
+            check_link(self.copy, cutoff.label, rows)
+
     def replay(self, rows: Floats) -> Ints:
         return np.array([self._number[label] for label in self.copy.predict(rows).tolist()])
 
@@ -119,14 +125,17 @@ class OwnClasses(_Discrete):
                 "A margin needs a threshold to be past, and this model picks the likeliest of "
                 f"{len(self.labels)} classes through a softmax. Leave margin out."
             )
-        bound = -margin * link.divisor
+        bound = -margin * (link.divisor if self.copy.reading.has_chances else 1.0)
         ways = [way.opposite() for way in self.rule.ways_out(outcome)]
-        sums = tuple(way._replace(bound=bound, tie=None) for way in ways)
+        sums = tuple(
+            way._replace(bound=bound, blur=way.blur + link.blur(bound), tie=None) for way in ways
+        )
         accepts = partial(operator.le if margin > 0 else operator.lt, margin)
         return Goal((sums,), partial(self._lead, outcome), accepts)
 
     def _lead(self, outcome: int, rows: Floats) -> Floats:
-        scores = self.copy.scores(rows) / self.copy.reading.link.divisor
+        copy = self.copy
+        scores = copy.chances(rows) if copy.reading.has_chances else copy.scores(rows)
         return np.asarray(scores[:, outcome] - np.delete(scores, outcome, axis=1).max(axis=1))
 
 

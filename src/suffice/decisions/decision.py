@@ -62,13 +62,15 @@ class Decision(ABC):
 End = tuple[float, bool] | None  # a level, and whether a number right at it is inside
 
 
-def window(scale: Scale, measure: Callable[[Floats], NDArray[Any]], low: End, high: End) -> Goal:
+def window(
+    scale: Scale, measure: Callable[[Floats], NDArray[Any]], low: End, high: End, slack: float = 0.0
+) -> Goal:
     """The goal that a reported number lies between two ends."""
     sums, tests = [], []
     if low is not None:
-        sums.append(scale.at_least(low[0], strictly=not low[1]))
+        sums.append(scale.at_least(low[0], strictly=not low[1], slack=slack))
         tests.append(partial(operator.le if low[1] else operator.lt, low[0]))
     if high is not None:
-        sums.append(scale.at_least(high[0], strictly=high[1]).opposite())
+        sums.append(scale.at_least(high[0], strictly=high[1], slack=slack).opposite())
         tests.append(partial(operator.ge if high[1] else operator.gt, high[0]))
     return Goal((tuple(sums),), measure, lambda number: all(test(number) for test in tests))

@@ -42,23 +42,32 @@ class Tolerance(Decision):
 
     def _near(self, centre: float, distance: float, inclusive: bool) -> Goal:
         ends = (centre - distance, inclusive), (centre + distance, inclusive)
-        options = window(self._scale, self.replay, *ends).options
         # The ends above are rounded, so a number right at one is ruled on by its distance.
-        slop = 2 * math.ulp(abs(centre) + abs(distance)) * self._scale.link.divisor
-        sums = tuple(below._replace(blur=below.blur + slop) for below in options[0])
+        slack = 2 * math.ulp(abs(centre) + abs(distance))
+        options = window(self._scale, self.replay, *ends, slack).options
 
         def accepts(number: float) -> bool:
             return (
                 abs(number - centre) <= distance if inclusive else abs(number - centre) < distance
             )
 
-        return Goal((sums,), self.replay, accepts)
+        return Goal(options, self.replay, accepts)
 
     def other_than(self, outcome: float, margin: float = 0.0) -> Goal:
+        if not math.isfinite(outcome):
+            raise BadInput(
+                f"The model predicts {outcome} for this row, and no tolerance can be measured "
+                "from that. Check the row's values, or give a threshold."
+            )
         return self._near(outcome, self.tolerance + margin, not margin).opposite
 
     def exactly(self, label: Any, where: str, margin: float = 0.0) -> Goal:
         if isinstance(label, Real) and math.isfinite(label):
+            if margin > self.tolerance:
+                raise BadInput(
+                    f"margin is {margin}, so no prediction is that far inside the tolerance of "
+                    f"{show(self.tolerance)}. Give a smaller margin, or a range as {where}."
+                )
             return self._near(float(label), self.tolerance - margin, True)
         if not isinstance(label, Range) or (label.low, label.high) == (-math.inf, math.inf):
             raise BadInput(

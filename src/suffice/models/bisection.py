@@ -17,7 +17,7 @@ def _ranks(numbers: Floats) -> Ints:
     return np.where(numbers < 0, -ranks, ranks)
 
 
-def _numbers(ranks: Ints) -> Floats:
+def at_ranks(ranks: Ints) -> Floats:
     return np.copysign(np.abs(ranks).view(np.float64), ranks)
 
 
@@ -26,9 +26,9 @@ def last_alike(test: Callable[[Floats], Bools], start: Floats, end: Floats) -> F
     near, far, side = _ranks(start), _ranks(end), test(start)
     for _ in range(64):
         middle = (near >> 1) + (far >> 1) + (near & far & 1)
-        alike = test(_numbers(middle)) == side
+        alike = test(at_ranks(middle)) == side
         near, far = np.where(alike, middle, near), np.where(alike, far, middle)
-    return _numbers(near)
+    return at_ranks(near)
 
 
 def crossings(
@@ -53,7 +53,7 @@ def crossings(
     found = last_alike(lambda x: function(x) <= levels, low, high)
     if curved:
         around = _ranks(found)[:, None] + np.arange(-_WOBBLE, _WOBBLE + 1)
-        near = _numbers(np.clip(around, _ranks(low)[:, None], _ranks(high)[:, None]))
+        near = at_ranks(np.clip(around, _ranks(low)[:, None], _ranks(high)[:, None]))
         below = function(near.ravel()).reshape(near.shape) <= levels[:, None]
         found = near[:, :-1][below[:, :-1] != below[:, 1:]]
     return np.concatenate([at_breaks, found])

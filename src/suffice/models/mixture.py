@@ -45,11 +45,11 @@ class Mixture:
         self.rounding = (_ROUNDINGS + len(members)) * max(m.link.roundoff for m in members)
 
     def _mean(self, rows: Floats, errors: float) -> Floats:
-        chances = [
-            member.weight * member.link(part.scores(rows)[:, 0] + errors * part.error(rows))
-            for member, part in zip(self.members, self.parts, strict=True)
-        ]
-        return np.asarray(sum(chances))
+        mean = np.zeros(len(rows))
+        for member, part in zip(self.members, self.parts, strict=True):
+            shift = errors * part.error(rows) if errors else 0.0
+            mean += member.weight * member.link(part.scores(rows)[:, 0] + shift, errors)
+        return mean
 
     def scores(self, rows: Floats) -> Floats:
         return self._mean(rows, 0)[:, None]

@@ -12,6 +12,7 @@ from suffice.models.goal import Below, Terms
 from suffice.models.link import Link, first_reaching
 
 _ROUNDINGS = 16
+_SMALLEST_SIZE = 1e-30  # Further down, float32 loses digits.
 
 
 @dataclass(frozen=True)
@@ -22,47 +23,48 @@ class Scale:
     link: Link
     mirror: float | None = None
     exact: bool = False  # the library computes it just as we do, bit for bit
+    is_chance: bool = False  # then it is rounded as coarsely as 1 is, however small it may be
 
     @staticmethod
     def of_class(label: int, scores: int, link: Link, chances: bool, plain_vote: bool) -> Scale:
         """The probability of one of two classes, or its score where there are no `chances`."""
+        terms: Terms
         if link.shape == "softmax":
             terms, link = ((1, 1), (0, -1)), replace(link, shape="sigmoid")
         elif scores == 2 and not link.after:
-            return Scale(((label, 1),), link, exact=plain_vote)
+            return Scale(((label, 1),), link, exact=plain_vote, is_chance=chances)
         else:
             terms = ((scores - 1, 1),)
-        return Scale(terms, link, None if label else float(chances))
+        return Scale(terms, link, None if label else float(chances), is_chance=chances)
 
     def values(self, scores: Floats, shift: float | Floats = 0.0) -> Floats:
-        linked = self.link(Below(self.terms, 0.0, 0.0).excess(scores) + shift)
+        linked = self.link(Below(self.terms, 0.0, 0.0).excess(scores) + shift, np.sign(shift))
         return linked if self.mirror is None else self.mirror - linked
 
-    def at_least(self, level: float, *, strictly: bool = False) -> Below:
-        """The inequality that holds where the number is at least `level`, or above it."""
-        if self.mirror is None:
-            return self._rising(level, strictly, 0.0)
-        return self._rising(-level, not strictly, self.mirror).opposite()
+    def at_least(self, level: float, *, strictly: bool = False, slack: float = 0.0) -> Below:
+        """The inequality that holds where the number is at least `level`, or above it.
 
-    def _rising(self, level: float, strictly: bool, offset: float) -> Below:
+        `slack` is how far the level itself may be off.
+        """
+        if self.mirror is None:
+            return self._rising(float(level), strictly, 0.0, slack)
+        return self._rising(-float(level), not strictly, self.mirror, slack).opposite()
+
+    def _rising(self, level: float, strictly: bool, offset: float, slack: float) -> Below:
         """Where `link - offset` reaches the level."""
         link, terms = self.link, tuple((score, -sign) for score, sign in self.terms)
-        is_chance = offset or link.shape == "sigmoid" or link.has_flats
-        slop = _ROUNDINGS * link.roundoff * max(abs(level), 1.0 if is_chance else 1e-30)
+        if not link.has_flats:
+            size = max(abs(level), 1.0 if self.is_chance else _SMALLEST_SIZE)
+            slack += _ROUNDINGS * link.roundoff * size
         if link.shape == "identity" and not (link.after or self.exact):
-            cut = (level + offset) * link.divisor
-            return Below(terms, -cut, slop * link.divisor)
-        levels = np.array([level - slop, level, math.nextafter(level, math.inf), level + slop])
+            return Below(terms, -(level + offset) * link.divisor, slack * link.divisor)
 
         def curve(scores: Floats) -> Floats:
-            return link(scores) - offset
+            return link(scores, np.array([1.0, 0.0, -1.0])) - offset
 
-        before, reaching, passing, after = first_reaching(curve, levels).tolist()
-        cut = passing if strictly else reaching
+        level = math.nextafter(level, math.inf) if strictly else level
+        levels = np.array([level - slack, level, level + slack])
+        earliest, cut, latest = first_reaching(curve, levels).tolist()
         if self.exact:
             return Below(terms, -cut, 0.0, tie=True)
-        if link.has_flats and passing - reaching > (reaching - before) + (after - passing):
-            # The curve rests exactly at the level, so only one end of that stretch is in doubt.
-            before, after = (passing, after) if strictly else (before, reaching)
-        blur = max(cut - before, after - cut) + _ROUNDINGS * link.roundoff * abs(cut)
-        return Below(terms, -cut, blur)
+        return Below(terms, -cut, max(cut - earliest, latest - cut) + 2 * math.ulp(cut))

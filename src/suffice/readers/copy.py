@@ -34,11 +34,14 @@ class Copy:
         self.score_count = 1 if isinstance(scorer, tuple) else len(scorer.intercept)
 
     def predict(self, rows: Floats) -> NDArray[Any]:
-        """By the user's own model, as are the next two."""
+        """By the user's own model, as are the next three."""
         return self.reading.original.predict(self.schema.for_model(rows))
 
     def scores(self, rows: Floats) -> Floats:
         return self.reading.original.scores(self.schema.for_model(rows))
+
+    def chances(self, rows: Floats) -> NDArray[Any]:
+        return self.reading.original.chances(self.schema.for_model(rows))
 
     def reported(self, label: int | None, on_score: bool, rows: Floats) -> NDArray[Any]:
         """The number of `scale`, in the library's own dtype."""
@@ -46,7 +49,7 @@ class Copy:
             return self.predict(rows)
         if on_score or not self.reading.has_chances:
             return np.asarray(self.scores(rows)[:, -1] * (1 if label else -1))
-        return self.reading.original.chances(self.schema.for_model(rows))[:, label]
+        return self.chances(rows)[:, label]
 
     def scale(self, label: int | None, on_score: bool = False) -> Scale:
         """A regressor's prediction, or the probability or raw score of one of two classes."""

@@ -141,7 +141,7 @@ def _clipped_line(scores: Floats) -> Floats:
 def _by_loss(model: Any, scores: int) -> Link | None:
     links = {
         "log_loss": Link("sigmoid"),
-        "modified_huber": Link(after=(_clipped_line,), has_flats=True),
+        "modified_huber": Link(after=(_clipped_line,)),
     }
     return links.get(model.loss) if scores == 1 else None
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from suffice.errors import BadInput, SufficeError, UnsupportedModel
-from suffice.readers import files
+from suffice.readers import files, reference
 from suffice.readers.reading import Reading
 from suffice.readers.refusals import Damaged, unknown_kind
 
@@ -23,14 +23,27 @@ _LIBRARIES = {
     "sklearn": "scikit-learn",
     "xgboost": "xgboost",
 }
+# By the module in which scikit-learn defines a class.
+_LINEAR = ("sklearn.discriminant_analysis", "sklearn.linear_model", "sklearn.svm")
+_WRAPPERS = (
+    "sklearn.calibration",
+    "sklearn.compose._target",
+    "sklearn.ensemble._stacking",
+    "sklearn.ensemble._voting",
+    "sklearn.frozen",
+    "sklearn.model_selection",
+)
 
 
-def read(model: object) -> Reading:
-    """A faithful copy of a fitted model, or of the one saved at a path; otherwise a refusal."""
+def read(model: object, data: Any = None, *, trust_pickle: bool = False) -> Reading:
+    """A faithful copy of a fitted model, or of the one saved at a path; otherwise a refusal.
+
+    `data` supplies the categories that the model takes but cannot list.
+    """
     path = Path(os.fsdecode(model)) if isinstance(model, str | os.PathLike) else None
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return _read_object(model) if path is None else _read_file(path)
+        with warnings.catch_warnings(action="ignore"), reference.given(data):
+            return _read_object(model) if path is None else _read_file(path, trust_pickle)
     except SufficeError:
         raise
     except Exception as error:  # Damage shows as any error, in our parsing or in the library's.
@@ -44,20 +57,30 @@ def read(model: object) -> Reading:
 def _read_object(model: object) -> Reading:
     for base in type(model).__mro__:
         library = base.__module__.partition(".")[0]
-        if library == "sklearn" and isinstance(model, tuple((linear := _linear()).TYPES)):
-            return linear.read_object(model)  # type: ignore[no-any-return]
+        if base.__module__ == "sklearn.pipeline" and base.__name__ == "Pipeline":
+            from suffice.readers.pipelines import read_pipeline
+
+            return read_pipeline(model, _read_object)
+        if base.__module__.startswith(_LINEAR):
+            from suffice.readers import from_linear
+
+            return from_linear.read_object(model)
+        if base.__module__.startswith(_WRAPPERS):
+            from suffice.readers.wrappers import read_wrapper
+
+            return read_wrapper(model, _read_object)
         if library in _LIBRARIES:
             reading: Reading = _reader(library).read_object(model)
             return reading
     raise unknown_kind(model)
 
 
-def _linear() -> Any:
-    return importlib.import_module("suffice.readers.from_linear")
+def _read_file(path: Path, trust_pickle: bool) -> Reading:
+    library, data, document = files.open_model(path, trust_pickle)
+    if library in (files.PICKLE, files.SKOPS):
+        from suffice.readers import saved
 
-
-def _read_file(path: Path) -> Reading:
-    library, data, document = files.open_model(path)
+        return _read_object(saved.load(path, library, data))
     reader = _reader(library)
     reading: Reading = (
         reader.read_file(data) if document is None else reader.read_document(data, document)

@@ -10,8 +10,8 @@ from suffice.arrays import Bools
 from suffice.errors import BadInput, UnsupportedModel
 
 WHAT_IS_READ = (
-    "Supported are decision trees, forests, bagging and boosting from scikit-learn, and tree "
-    "models from XGBoost, LightGBM and CatBoost."
+    "Supported are decision trees, forests, bagging, boosting and linear models from scikit-learn, "
+    "tree models from XGBoost, LightGBM and CatBoost, and pipelines and wrappers around them."
 )
 
 
