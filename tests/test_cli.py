@@ -202,7 +202,7 @@ def test_domain_file():
         ("domain.petal = {low = 2, high = 1}", "domain.petal: No number lies"),
         ("domain.petal = {values = [1], low = 0}", "both a list of values and a range"),
         ("domain.petal = {values = []}", "at least one value"),
-        ("domain.petal = {values = [{a = 1}]}", "Give a number."),
+        ("domain.petal = {values = [{a = 1}]}", "Give a number or a category."),
         ("domain.petal = {low = 100}", "outside its domain"),
         ("domain = {petal = {}, Petal = {}}", "twice"),
         ("groups.g = 'petal'", "Give a list of columns"),

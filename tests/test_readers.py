@@ -18,7 +18,6 @@ from catboost import CatBoostClassifier, CatBoostRegressor
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn import config_context, ensemble
 from sklearn.base import clone, is_regressor
-from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier
 from xgboost import XGBClassifier, XGBRegressor, XGBRFClassifier, XGBRFRegressor
 from zoo import CATBOOST, LIGHTGBM, ZOO
@@ -416,7 +415,6 @@ class Tuned(DecisionTreeClassifier):
     ("model", "message"),
     [
         (Tuned(), "Tuned is a subclass of DecisionTreeClassifier"),
-        (make_pipeline(DecisionTreeClassifier()), "Pipeline is not supported"),
         (scikit("AdaBoostRegressor"), "AdaBoostRegressor is not supported"),
         (scikit("BaggingClassifier", estimator=Tuned()), "An ensemble of Tuned"),
         (scikit("GradientBoostingClassifier", init=Tuned()), r"custom init estimator \(Tuned\)"),
@@ -441,17 +439,8 @@ def test_what_cannot_be_copied_is_refused_by_name(model, message):
         read(model)
 
 
-@pytest.mark.parametrize(
-    "model",
-    [
-        scikit("HistGradientBoostingClassifier"),
-        xgb(enable_categorical=True),
-        lgbm(),
-        cat(cat_features=["kind"]),
-    ],
-    ids=type,
-)
-def test_native_categories_are_refused(model):
+def test_categories_in_catboost_are_refused():
+    model = cat(cat_features=["kind"])
     X, y = table()
     frame = pd.DataFrame({"size": X[:, 3], "kind": pd.Categorical(np.array(["a", "b"])[y])})
     with pytest.raises(UnsupportedModel, match="native categorical features"):

@@ -92,7 +92,7 @@ def _values(entry: Any, where: str) -> Values:
     for key, value in entry.items():
         _require(value, *_KEYS[key], f"{where}.{key}")
     for value in entry.get("values", ()):
-        _require(value, *_NUMBER, f"One of {where}.values")
+        _require(value, (int, float, str, bool), "a number or a category", f"One of {where}.values")
     if "values" in entry and entry.keys() - {"values", "missing"}:
         raise BadInput(f"{where} has both a list of values and a range. Keep one.")
     try:

@@ -45,7 +45,7 @@ def values_of(column: Column, positions: Floats) -> Any:
     known = column.categories or ()
     codes = np.where(np.isnan(positions), -1, positions).astype(np.intp)
     if column.dtype != "any":
-        return pd.Categorical.from_codes(codes, pd.Index(known))  # type: ignore[call-overload]
+        return pd.Categorical.from_codes(codes, pd.Index(known))
     has_gaps, kinds = bool((codes < 0).any()), set(map(type, known))
     if kinds <= {int, float} and not (has_gaps and column.gap == "None"):
         return np.array([*known, *[np.nan] * has_gaps])[codes]

@@ -86,7 +86,7 @@ class Cells:
                 return positions[value]
             if column.ignored and isinstance(value, str):
                 return np.nan
-            return float(value)
+            return float(str(value) if isinstance(value, np.datetime64 | np.timedelta64) else value)
         except (KeyError, *_NOT_A_NUMBER):
             if column.ignored:
                 return np.nan
@@ -163,10 +163,12 @@ def _check_category_dtype(column: Column, dtype: Any, polars: bool) -> None:
             f"Column {column.name!r} holds plain numbers, which this model would read as codes and "
             "not as categories. Pass a DataFrame in which it has the category dtype."
         )
-    if column.dtype == "same category" and (
-        polars
-        or (isinstance(dtype, pd.CategoricalDtype) and tuple(dtype.categories) != column.categories)
-    ):
+    levels = tuple(dtype.categories) if isinstance(dtype, pd.CategoricalDtype) else None
+    if column.dtype == "same category":
+        garbled = polars or levels not in (None, column.categories)
+    else:
+        garbled = column.dtype == "ascii category" and not "".join(map(str, levels or ())).isascii()
+    if garbled:
         raise BadInput(
             f"Column {column.name!r} lists other categories than in training. XGBoost then "
             "confuses names that are not ASCII. Give it the pandas dtype that it had in training."

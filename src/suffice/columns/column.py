@@ -12,8 +12,9 @@ Name = str | int
 # What an estimator makes of a sparse matrix: it takes no NaN there, it reads an absent entry as
 # zero, it reads one as missing, or its members disagree.
 Sparse = Literal["finite", "zeros", "gaps", "mixed"]
-# A library that reads pandas categories needs that dtype, and at worst the very same levels.
-Dtype = Literal["any", "category", "same category"]
+# A library that reads pandas categories needs that dtype. XGBoost garbles other names than ASCII
+# ones, and then tells them apart only among the very levels of its training.
+Dtype = Literal["any", "category", "ascii category", "same category"]
 
 # Just inside the float32 range: scikit-learn rejects more, and CatBoost reads its ends as missing.
 LARGEST_FLOAT32 = 3.4e38

@@ -28,7 +28,7 @@ class Rows:
     def index(self) -> pd.Index[Any]:
         if isinstance(self.source, pd.DataFrame):
             return self.source.index
-        return pd.RangeIndex(len(self.values))
+        return pd.RangeIndex(len(self.source) if self.source.ndim == 2 else 1)
 
     @cached_property
     def kinds(self) -> list[str]:
@@ -38,13 +38,7 @@ class Rows:
         return [_kind(self.source.dtype)] * len(self.places)
 
     def label(self, row: int) -> str:
-        return f"row {self.index[row]!r}" if len(self.values) > 1 else "the row"
-
-    def cell(self, row: int, column: int) -> Any:
-        """The value as the user gave it."""
-        source = getattr(self.source, "iloc", self.source)
-        place = self.places.item(column)
-        return source[place] if self.source.ndim == 1 else source[row, place]
+        return f"row {self.index[row]!r}" if len(self.index) > 1 else "the row"
 
     def changed(self, row: int, changes: Mapping[int, Any]) -> Any:
         """One row in its own form, with these columns changed and all else bit for bit."""

@@ -48,7 +48,7 @@ def crossings(
     at_breaks = breaks[(below_high[:-1] != below_low[1:]).any(axis=1)]
     stretch, crossed = np.nonzero(below_low != below_high)
     if not len(stretch):
-        return at_breaks
+        return np.asarray(at_breaks)
     low, high, levels = low[stretch], high[stretch], levels[crossed]
     found = last_alike(lambda x: function(x) <= levels, low, high)
     if curved:
@@ -56,4 +56,4 @@ def crossings(
         near = at_ranks(np.clip(around, _ranks(low)[:, None], _ranks(high)[:, None]))
         below = function(near.ravel()).reshape(near.shape) <= levels[:, None]
         found = near[:, :-1][below[:, :-1] != below[:, 1:]]
-    return np.concatenate([at_breaks, found])
+    return np.append(at_breaks, found)

@@ -62,4 +62,5 @@ class Why:
 
     def _values(self, row: Floats, features: tuple[Name, ...]) -> dict[Name, Any]:
         schema, columns = self.context.schema, self.context.features.columns_of(features)
+        columns = [column for column in columns if not schema.ignored[column]]
         return {schema.names[column]: schema.value(column, row.item(column)) for column in columns}

@@ -106,7 +106,7 @@ def read_object(model: Any, file_text: str | None = None) -> Reading:
             booster.num_feature(),
             rounds_integer_arrays=True,
             sparse="zeros",
-            reads_codes=True,
+            refused_dtypes=["category"],
         ),
         scorer=trees,
         link=link,

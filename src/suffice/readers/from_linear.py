@@ -43,6 +43,7 @@ def read_object(model: Any) -> Reading:
             getattr(model, "feature_names_in_", None),
             inputs,
             takes_missing=False,
+            refused_dtypes=["float32", "float16"] if _roundoff(model) == _FLOAT32 else (),
             largest=_LARGEST_SUM / max(float(sizes.sum()), 1.0),
         ),
         scorer=weights,

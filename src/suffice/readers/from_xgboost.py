@@ -75,6 +75,7 @@ class _Original:
     model: Any  # an estimator or a Booster
     classifies: bool
     objective: str
+    level_dtypes: dict[int, Any]
 
     def predict(self, rows: Any) -> NDArray[Any]:
         output = self._call(rows, margin=False)
@@ -95,11 +96,11 @@ class _Original:
             output = self._call(rows, margin=False)
             return output if output.ndim == 2 else np.column_stack([1 - output, output])
         with xgboost.config_context(verbosity=0):
-            data = as_given(rows)
+            data = categories.as_trained(as_given(rows), self.level_dtypes)
             return np.asarray(self.model.predict_proba(data, validate_features=False))
 
     def _call(self, rows: Any, *, margin: bool) -> NDArray[Any]:
-        data = as_given(rows)
+        data = categories.as_trained(as_given(rows), self.level_dtypes)
         with xgboost.config_context(verbosity=0):
             if isinstance(self.model, xgboost.Booster):
                 data = xgboost.DMatrix(data, nthread=1, enable_categorical=True)
@@ -153,7 +154,9 @@ def _read_booster(booster: Any) -> Reading:
     importance = np.array([gain.get(name, 0.0) for name in names], np.float32)
     importance /= importance.sum() or 1
     objective = _objective(learner)
-    original = _Original(booster, _is_for_classes(objective), objective)
+    original = _Original(
+        booster, _is_for_classes(objective), objective, categories.level_dtypes(learner)
+    )
     return _reading("XGBoost Booster", booster, learner, _trees(learner), importance, original)
 
 
@@ -169,7 +172,9 @@ def _read_estimator(model: Any) -> Reading:
     parts = _trees(learner, None if best is None else int(best) + 1, missing)
     quiet = copy.copy(model)
     quiet.verbosity, quiet.enable_categorical = 0, True
-    original = _Original(quiet, type(model) in _CLASSIFIERS, _objective(learner))
+    original = _Original(
+        quiet, type(model) in _CLASSIFIERS, _objective(learner), categories.level_dtypes(learner)
+    )
     return _reading(
         type(model).__name__, booster, learner, parts, model.feature_importances_, original
     )
@@ -196,7 +201,7 @@ def _reading(
             booster.num_features(),
             largest=LARGEST_FLOAT32,
             sparse="gaps",
-            reads_codes=True,
+            refused_dtypes=["category"],
         ),
         scorer=parts.trees,
         link=Link(shape, roundoff=2.0**-24),

@@ -42,7 +42,7 @@ def make_columns(
     largest: float = sys.float_info.max,
     rounds_integer_arrays: bool = False,
     sparse: Sparse = "finite",
-    reads_codes: bool = False,  # of a pandas category, where it expects a number
+    refused_dtypes: Iterable[str] = (),
 ) -> tuple[Column, ...]:
     labels: list[Name] = list(range(count)) if names is None else [str(name) for name in names]
     require(len(labels) == count, f"it has {len(labels)} names for {count} columns")
@@ -53,7 +53,7 @@ def make_columns(
         takes_missing,
         largest,
         rounds_integer_arrays=rounds_integer_arrays,
-        refused_dtypes=frozenset({"category"} if reads_codes else ()),
+        refused_dtypes=frozenset(refused_dtypes),
         sparse=sparse,
     )
     return tuple(replace(alike, name=label) for label in labels)

@@ -65,6 +65,26 @@ def _levels(entry: Any) -> list[Any]:
     return [text[start:end] for start, end in pairwise(offsets.tolist())]
 
 
+def level_dtypes(learner: Any) -> dict[int, Any]:
+    """By column with integer levels: their dtype in training, on which XGBoost insists."""
+    booster = learner["gradient_booster"]
+    entries = booster.get("gbtree", booster).get("model", {}).get("cats", {}).get("enc", ())
+    return {
+        at: np.asarray(entry["values"]).dtype.newbyteorder("=")
+        for at, entry in enumerate(entries)
+        if "offsets" not in entry and len(entry["values"])
+    }
+
+
+def as_trained(rows: Any, dtypes: dict[int, Any]) -> Any:
+    if dtypes and isinstance(rows, pd.DataFrame):
+        rows = rows.copy()
+        for at, dtype in dtypes.items():
+            levels = rows.iloc[:, at].cat
+            rows.isetitem(at, levels.rename_categories(levels.categories.astype(dtype)).array)
+    return rows
+
+
 def coding(
     learner: Any, levels: list[list[Any]], tests: Sequence[SetTest], names: Sequence[Name]
 ) -> dict[int, Chain]:
@@ -79,7 +99,9 @@ def coding(
             chains[at] = by_name(known, _ask(known), takes_unknown=False, dtype="same category")
         elif own:
             known = [level.decode() if isinstance(level, bytes) else level for level in own]
-            chains[at] = by_name(known, range(len(known)), takes_unknown=False)
+            chains[at] = by_name(
+                known, range(len(known)), takes_unknown=False, dtype="ascii category"
+            )
         elif at in coded:
             # Only the codes that go right are stored. Without data, one more stands for the rest.
             top = max((max(codes) for tested, codes in tests if tested == at), default=0)

@@ -6,11 +6,12 @@ import sys
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from numbers import Real
+from typing import Any, get_args
 
 import numpy as np
 
 from suffice.arrays import Bools, Floats
-from suffice.columns.column import Column, Name
+from suffice.columns.column import Column, Dtype, Name
 from suffice.errors import UnsupportedModel
 from suffice.models.bisection import last_alike
 from suffice.readers import reference
@@ -34,19 +35,23 @@ def describe(name: Name, place: int, inputs: list[Wire], checks: list[Wire]) -> 
     column = Column(
         name,
         rounds_integer_arrays=rounds,
-        dtype=max(dtypes, key=len, default="any"),
+        dtype=max(dtypes, key=get_args(Dtype).index, default="any"),
         refused_dtypes=frozenset().union(*map(_refused_dtypes, wires)),
     )
-    known = [levels for wire in wires if (levels := wire.levels()) is not None]
+    known = [own for wire in wires if (own := wire.levels()) is not None]
     levels = list(dict.fromkeys(v for own in {id(k): k for k in known}.values() for v in own))
     column = _with_gap(column, wires, inputs, None in levels and all(v == v for v in levels))
     if not known:
         if column.gap == "None":  # Among numbers, only NaN can be handed to the model.
             column = replace(column, takes_missing=False, gap="NaN")
         return _with_range(column, wires)
-    markers = [
+    markers: list[Any] = [
         o.marker for o in operations if isinstance(o, Fill) and isinstance(o.marker, Real | str)
     ]
+    if (seen := reference.column(name, place)) is not None and seen.isna().any():
+        # A missing value stands for these, unless the data holds them too.
+        placeholders = [o.value for o in operations if isinstance(o, Fill) and o.is_placeholder]
+        levels = [level for level in levels if level not in placeholders] or levels
     return _with_categories(column, place, wires, levels + markers)
 
 

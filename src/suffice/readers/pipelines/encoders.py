@@ -59,7 +59,12 @@ def _imputer(step: Any, flow: Flow) -> Flow:
         else flow.only(np.flatnonzero(~pd.isna(step.statistics_)))
     )
     converts = step.strategy in ("mean", "median") and _is_nan(gap)
-    filled = kept.then(FillNumber(v) if converts else Fill(marker, v) for v in values.tolist())
+    filled = kept.then(
+        FillNumber(v)
+        if converts
+        else Fill(marker, v, step.strategy == "constant" and isinstance(v, str))
+        for v in values.tolist()
+    )
     if not step.add_indicator:
         return filled
     flags = _flags(flow.only(step.indicator_.features_), pd.NA if converts else marker, "float64")

@@ -19,8 +19,6 @@ NARROW_FLOATS = frozenset({"float16", "float32"})
 # A NumPy function computes these in a narrow float too.
 NARROW = NARROW_FLOATS | {"bool", "int8", "uint8", "int16", "uint16"}
 
-operation = dataclass(frozen=True, eq=False)
-
 
 class Operation:
     """Between its `cuts` it is monotone. The base class changes and rejects nothing."""
@@ -30,7 +28,7 @@ class Operation:
     discrete: ClassVar[bool] = False  # it is constant between its cuts
     curved: ClassVar[bool] = False
     stacks: ClassVar[bool] = False  # with an array in each field, it acts on many columns at once
-    refused_dtypes: ClassVar[frozenset[str]] = frozenset()
+    refused_dtypes: frozenset[str] = frozenset()  # given these, it computes something else
 
     def __call__(self, values: Array) -> Array:
         return values
@@ -54,23 +52,20 @@ def _around(number: float) -> Floats:
     return np.array([np.nextafter(number, -np.inf), number])
 
 
-@operation
+@dataclass(frozen=True, eq=False)
 class Check(Operation):
     """The numbers that a step or an estimator takes."""
 
     missing: bool
     largest: float = sys.float_info.max
     rounds_integers: bool = False
+    refused_dtypes: frozenset[str] = frozenset()
 
     def accepts(self, values: Array) -> Bools:
         return np.asarray((np.abs(values) <= self.largest) | (np.isnan(values) & self.missing))
 
 
-class CheckOfBooster(Check):
-    refused_dtypes = frozenset({"category"})  # It would read the dtype's codes.
-
-
-@operation
+@dataclass(frozen=True, eq=False)
 class Present(Operation):
     """Rejects one spelling of a missing value."""
 
@@ -85,7 +80,7 @@ class _Arithmetic(Operation):
     stacks, refused_dtypes = True, NARROW_FLOATS
 
 
-@operation
+@dataclass(frozen=True, eq=False)
 class Add(_Arithmetic):
     amount: float
 
@@ -93,7 +88,7 @@ class Add(_Arithmetic):
         return values + self.amount
 
 
-@operation
+@dataclass(frozen=True, eq=False)
 class Multiply(_Arithmetic):
     factor: float
 
@@ -101,7 +96,7 @@ class Multiply(_Arithmetic):
         return values * self.factor
 
 
-@operation
+@dataclass(frozen=True, eq=False)
 class Divide(_Arithmetic):
     divisor: float
 
@@ -109,7 +104,7 @@ class Divide(_Arithmetic):
         return values / self.divisor
 
 
-@operation
+@dataclass(frozen=True, eq=False)
 class Clip(_Arithmetic):
     low: float
     high: float
@@ -121,7 +116,7 @@ class Clip(_Arithmetic):
         return np.array([self.low, np.nextafter(self.high, -np.inf)])
 
 
-@operation
+@dataclass(frozen=True, eq=False)
 class Curve(Operation):
     """A monotone function, which must not turn a number into NaN or infinity."""
 
@@ -139,7 +134,7 @@ class NumPyCurve(Curve):
     refused_dtypes = NARROW
 
 
-@operation
+@dataclass(frozen=True, eq=False)
 class Bin(Operation):
     """The number of `tops` below a value."""
 
@@ -160,7 +155,7 @@ def marked(values: Array, marker: Any) -> Bools:
     return np.asarray(values != values if marker != marker else values == marker, bool)
 
 
-@operation
+@dataclass(frozen=True, eq=False)
 class FillNumber(_Arithmetic):
     """The usual imputer, which turns its input into floats first."""
 
@@ -171,7 +166,7 @@ class FillNumber(_Arithmetic):
         return np.where(values != values, self.value, values)
 
 
-@operation
+@dataclass(frozen=True, eq=False)
 class IsMarked(Operation):
     marker: Any
     takes_text = discrete = True
@@ -184,9 +179,10 @@ class IsMarked(Operation):
         return _around(self.marker) if is_number else np.empty(0)
 
 
-@operation
+@dataclass(frozen=True, eq=False)
 class Fill(IsMarked):
     value: Any
+    is_placeholder: bool  # the value is a constant that only names the gap
     discrete, keeps_values, refused_dtypes = False, True, NARROW_FLOATS
 
     def __call__(self, values: Array) -> Array:
@@ -195,7 +191,7 @@ class Fill(IsMarked):
         return filled
 
 
-@operation
+@dataclass(frozen=True, eq=False)
 class Absent(Operation):
     """A sparse matrix is made here, and leaves out each zero. XGBoost reads that as missing."""
 
@@ -208,7 +204,7 @@ class Absent(Operation):
         return _around(0.0)
 
 
-@operation
+@dataclass(frozen=True, eq=False)
 class Encode(Operation):
     """A value's position in `known`. Any other gets the position after the last."""
 
@@ -232,12 +228,12 @@ class Encode(Operation):
         return self.known
 
 
-@operation
+@dataclass(frozen=True, eq=False)
 class Codes(Operation):
     """Whole numbers that a library takes as the codes of categories."""
 
     known: tuple[int, ...]
-    keeps_values, refused_dtypes = True, CheckOfBooster.refused_dtypes
+    keeps_values, refused_dtypes = True, frozenset({"category"})  # It would read the dtype's codes.
 
     def accepts(self, values: Array) -> Bools:
         whole = (values == np.floor(values)) & (np.abs(values) < 2**24)
@@ -247,7 +243,7 @@ class Codes(Operation):
         return self.known
 
 
-@operation
+@dataclass(frozen=True, eq=False)
 class Table(Operation):
     """What an encoder gives for each position."""
 
@@ -260,7 +256,7 @@ class Table(Operation):
         return np.where(missing, np.nan, self.outputs[np.where(missing, 0, values).astype(np.intp)])
 
 
-@operation
+@dataclass(frozen=True, eq=False)
 class GoesRight(Operation):
     """1 where a split on a set of codes sends one right, and 0 where it sends it left."""
 

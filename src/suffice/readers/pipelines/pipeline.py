@@ -48,7 +48,8 @@ def read_pipeline(pipeline: Any, read_last: Callable[[object], Reading]) -> Read
     # Imported here because scikit-learn is slow to load, and boosters need none of it.
     from suffice.readers.pipelines import steps
 
-    *before, (_, last) = steps.flattened(pipeline) or [("", None)]
+    named = steps.flattened(pipeline)
+    before, last = named[:-1], named[-1][1] if named else None
     if not hasattr(last, "predict"):
         raise UnsupportedModel("This Pipeline does not end in an estimator. Add one and fit it.")
     if not before:

@@ -42,7 +42,7 @@ class Wire(NamedTuple):
         for at, operation in enumerate(self.chain):
             if len(cuts := operation.cuts()):
                 before = Wire(self.column, self.chain[:at])
-                pulled = crossings(before, ends, found, cuts, curved) if at else cuts
+                pulled = crossings(before.__call__, ends, found, cuts, curved) if at else cuts
                 found = np.concatenate([found, pulled])
             if operation.discrete:
                 break

@@ -14,7 +14,7 @@ from suffice.columns.column import Column, Name, Sparse
 from suffice.errors import BadInput, UnsupportedModel
 from suffice.models.inputs import Inputs
 from suffice.readers.pipelines.accepted import describe
-from suffice.readers.pipelines.operations import Check, CheckOfBooster, Operation
+from suffice.readers.pipelines.operations import Check, Operation
 from suffice.readers.pipelines.wire import Trial, Wire, by_column, objects
 from suffice.readers.reading import Reading
 
@@ -66,8 +66,8 @@ class Wired:
         places, columns, last, starts, flat = self._lookup
         if len(places):
             inputs[:, places] = flat[np.fmin(rows[:, columns], last).astype(np.intp) + starts]
-        for places, columns, wire in self._batches:
-            inputs[:, places] = wire(rows[:, columns])
+        for fed, read, wire in self._batches:
+            inputs[:, fed] = wire(rows[:, read])
         return inputs
 
     @cached_property
@@ -77,7 +77,13 @@ class Wired:
         sizes = np.array([len(self._tables[at]) for at in self.column[places].tolist()], np.int64)
         flat = np.concatenate([np.empty(0), *(table.T.ravel() for table in self._tables.values())])
         starts = np.cumsum(sizes) - sizes
-        return np.array(places, np.int64), self.column[places], sizes - 1.0, starts, flat
+        return (
+            np.array(places, np.int64),
+            self.column[places],
+            (sizes - 1).astype(float),
+            starts,
+            flat,
+        )
 
     @cached_property
     def _batches(self) -> list[tuple[Ints | int, Ints | int, Wire]]:
@@ -102,10 +108,9 @@ def wiring_of(columns: Sequence[Column], inputs: Inputs | None) -> Wiring:
     if isinstance(inputs, Wired):
         return inputs.wiring
     wires = [Wire(at) for at in range(len(columns))]
-    check = CheckOfBooster if "category" in columns[0].refused_dtypes else Check
     checks = [
-        wire.then(check(column.takes_missing, column.largest, column.rounds_integer_arrays))
-        for wire, column in zip(wires, columns, strict=True)
+        wire.then(Check(c.takes_missing, c.largest, c.rounds_integer_arrays, c.refused_dtypes))
+        for wire, c in zip(wires, columns, strict=True)
     ]
     return Wiring(wires, checks, columns[0].sparse)
 
