@@ -253,6 +253,16 @@ def test_the_edited_models_do_tie(kind):
     assert 0 < (small.model.predict_proba(small.X)[:, 1] == 0.5).mean() < 1
 
 
+def test_a_third_class_that_division_merges_with_a_tie_wins():
+    small = build(Recipe("forest", classes=3, trees=6, pool="bits"))
+    # Class 0 falls one float short of the others, and dividing by six closes the gap.
+    sums = [np.nextafter(2, 0), 2, 2]
+    for i, tree in enumerate(small.model.estimators_):
+        tree.tree_.value[:] = sums if i == 0 else 0
+    assert small.predict(small.X[0]) == 0
+    Trial(small, set()).run()
+
+
 def test_the_large_trees_do_need_several_words():
     small = build(Recipe("forest", columns=5, depth=9, rows=1200))
     assert max(tree.get_n_leaves() for tree in small.model.estimators_) > 128

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import gc
 import sys
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -15,18 +18,26 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use and cache on disk.
+    """Compile on first use and cache on disk. It may not allocate, nor return an array.
 
     The cache watches only the function's own file, so its callees and tuples must live there too.
     """
+    options: dict[str, Any] = {"nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True)(function))
+        return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # No cache folder can be written.
-        return cast(Function, numba.njit(nogil=True)(function))
+        return cast(Function, numba.njit(**options)(function))
+
+
+def package_kernel(function: Function) -> Function:
+    """A kernel whose callees are spread over its package. It is cached under their checksum."""
+    files = sorted(Path(function.__code__.co_filename).parent.glob("*.py"))
+    function.__qualname__ += f"_{zlib.crc32(b''.join(file.read_bytes() for file in files)):08x}"
+    return kernel(function)
 
 
 def step(function: Function) -> Function:
-    """Compile a part of a kernel. It may not allocate, which spares it all reference counting."""
+    """Compile a part of a kernel."""
     options: dict[str, Any] = {
         "_nrt": False,
         "forceinline": True,
@@ -34,6 +45,11 @@ def step(function: Function) -> Function:
         "no_cfunc_wrapper": True,
     }
     return cast(Function, numba.njit(**options)(function))
+
+
+def stage(function: Function) -> Function:
+    """A large step with one caller, pasted into it, so that its code is optimised only once."""
+    return cast(Function, numba.njit(inline="always")(function))
 
 
 def _bit_function(instruction: Callable[[Any, Any], Any]) -> Callable[[Any], int]:
@@ -56,16 +72,26 @@ population = _bit_function(lambda builder, word: builder.ctpop(word))
 signed = cast(Callable[[Any], int], np.int64)
 
 
-class _Announcer(event.Listener):
-    announced = False
+class _Compiling(event.Listener):
+    """Says once that compilation is under way, and spares it the garbage collector's time."""
+
+    announced, depth, collecting = False, 0, False
 
     def on_start(self, event: Any) -> None:
-        if not self.announced and event.data["dispatcher"].__module__.startswith("suffice."):
-            self.announced = True
-            print("suffice: compiling the search; this happens once.", file=sys.stderr, flush=True)
+        if event.data["dispatcher"].__module__.startswith("suffice."):
+            if not self.announced:
+                self.announced = True
+                print("suffice: compiling the search; this happens once.", file=sys.stderr)
+            if self.depth == 0:
+                self.collecting = gc.isenabled()
+                gc.disable()
+            self.depth += 1
 
     def on_end(self, event: Any) -> None:
-        pass
+        if event.data["dispatcher"].__module__.startswith("suffice."):
+            self.depth -= 1
+            if self.depth == 0 and self.collecting:
+                gc.enable()
 
 
-event.register("numba:compile", _Announcer())  # type: ignore[no-untyped-call]
+event.register("numba:compile", _Compiling())  # type: ignore[no-untyped-call]

@@ -73,13 +73,23 @@ class Grid:
         _locate(self.first, self.high, rows, cells)
         return cells
 
-    def meets(self, box: Box) -> Bools:
-        """For each cell, whether it holds a value of the box."""
+    def ends(self, box: Box) -> tuple[Floats, Floats]:
+        """Each cell's least and greatest number in the box; crossed if it has none."""
         low = np.maximum(self.low, box.low[self.column])
         high = np.minimum(self.high, box.high[self.column])
-        met: Bools = np.where(box.whole[self.column], np.ceil(low), low) <= high
+        if box.whole.any():
+            whole = box.whole[self.column]
+            low, high = np.where(whole, np.ceil(low), low), np.where(whole, np.floor(high), high)
         for column in box.listed:
-            met[self.first[column] : self.first[column + 1]] = False
-            met[self.first[column] + np.searchsorted(self.cuts(column), box.numbers(column))] = True
+            own, numbers = slice(self.first[column], self.missing[column]), box.numbers(column)
+            padded = np.concatenate([[-np.inf], numbers, [np.inf]])
+            low[own] = padded[1 + numbers.searchsorted(self.low[own])]
+            high[own] = padded[numbers.searchsorted(self.high[own], side="right")]
+        return low, high
+
+    def meets(self, box: Box, ends: tuple[Floats, Floats] | None = None) -> Bools:
+        """For each cell, whether it holds a value of the box."""
+        low, high = ends or self.ends(box)
+        met: Bools = low <= high
         met[self.missing] = box.missing
         return met

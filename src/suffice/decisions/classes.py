@@ -98,11 +98,10 @@ class OwnClasses(_Discrete):
         return np.array([self._number[label] for label in self.copy.predict(rows).tolist()])
 
     def _judge(self, point: Floats) -> int | None:
-        reading = self.copy.reading
-        if isinstance(self.rule, Largest) and len(self.labels) > 2 and not reading.plain_vote:
-            second, first = np.sort(self.copy.scores(point[None])[0])[-2:]
-            if 0 < first - second <= self.rule.blur:  # A third score could tip the softmax.
-                return None
+        rule = self.rule
+        if isinstance(rule, Largest) and rule.classes > 2 and not rule.plain_vote:
+            merging = rule.may_merge(self.copy.scores(point[None]))[0]  # A third score may tip it.
+            return None if merging else super()._judge(point)
         return super()._judge(point)
 
     def _well_inside(self, outcome: int, margin: float) -> Goal:

@@ -31,7 +31,7 @@ class Member:
 
 class Mixture:
     def __init__(self, members: Sequence[Member], columns: Sequence[Column]) -> None:
-        self.members = members
+        self.members, self.columns = members, columns
         self.parts: list[Ensemble | Linear] = [
             Ensemble(member.scorer, columns, member.inputs)
             if isinstance(member.scorer, Trees)

@@ -49,10 +49,14 @@ class Largest:
 
     def decide(self, scores: Floats, error: float | Floats) -> tuple[Ints, Bools]:
         labels, ranked = scores.argmax(axis=1), np.sort(scores, axis=1)
-        lead = ranked[:, -1] - ranked[:, -2]
         if self.plain_vote:  # Our sums are the library's, bit for bit; only its division remains.
-            return labels, (lead > 0) & (lead <= self.blur)
-        return labels, lead <= self.blur + 2 * error
+            return labels, self.may_merge(scores)
+        return labels, ranked[:, -1] - ranked[:, -2] <= self.blur + 2 * error
+
+    def may_merge(self, scores: Floats) -> Bools:
+        """Whether any score is just short of the top, which several others may share."""
+        gaps = scores.max(axis=1, keepdims=True) - scores
+        return np.asarray(((gaps > 0) & (gaps <= self.blur)).any(axis=1))
 
     def ways_out(self, label: int) -> list[Below]:
         rivals = [rival for rival in range(self.classes) if rival != label]

@@ -72,8 +72,8 @@ class _Boxes:
             value = self.row[column]
             home = np.isnan(low) if np.isnan(value) else (low <= value) & (value <= high)
             ordered = 0 if column in self.outer.listed else int((low == low).sum())
-            reach = partial(self._reach, column, low, high)
-            kept, decided = widen_column(len(low), ordered, int(home.argmax()), reach)
+            test = partial(self._is_safe, column, low, high)
+            kept, decided = widen_column(len(low), ordered, int(home.argmax()), test)
             self.inner.take(column, self.outer, low[kept], high[kept])
             undecided += [] if decided else [column]
         return Widened(self.inner, undecided)
@@ -98,20 +98,9 @@ class _Boxes:
         gap = [np.nan] * bool(outer.missing[column])
         return np.append(low, gap), np.append(high, gap)
 
-    def _reach(
-        self, column: int, low: Floats, high: Floats, first: int, step: int, count: int
-    ) -> tuple[int, bool]:
-        safe, unsafe, known, trying = 0, count + 1, True, count
-        while safe + 1 < unsafe:
-            pieces = np.sort(first + step * np.arange(trying))
-            box = self.inner.copy()
-            box.take(column, self.outer, low[pieces], high[pieces])
-            probe = self.context.engine.probe(self.row, box, self.goal)
-            free = np.zeros(len(self.context.features.members), bool)
-            holds = probe.check(free, self.budget, first_patience(probe, self.budget, self.checks))
-            if holds:
-                safe = trying
-            else:
-                unsafe, known = trying, holds is False
-            trying = (safe + unsafe) // 2
-        return safe, known
+    def _is_safe(self, column: int, low: Floats, high: Floats, pieces: slice) -> bool | None:
+        box, budget = self.inner.copy(), self.budget
+        box.take(column, self.outer, low[pieces], high[pieces])
+        probe = self.context.engine.probe(self.row, box, self.goal)
+        free = np.zeros(len(self.context.features.members), bool)
+        return probe.check(free, budget, first_patience(probe, budget, self.checks))

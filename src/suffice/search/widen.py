@@ -8,12 +8,11 @@ import numpy as np
 
 from suffice.arrays import Bools
 
-# Given the pieces `first`, `first + step`, ... (`count` of them): how many of the leading ones
-# are proved safe, and whether the next is known not to be.
-Reach = Callable[[int, int, int], tuple[int, bool]]
+# True if all these pieces are safe; else one that is not, or False; None if that is undecided.
+Test = Callable[[slice], bool | int | None]
 
 
-def widen_column(pieces: int, ordered: int, home: int, reach: Reach) -> tuple[Bools, bool]:
+def widen_column(pieces: int, ordered: int, home: int, test: Test) -> tuple[Bools, bool]:
     """The safe pieces to keep, and whether no more could be. Piece `home` is safe.
 
     Of the first `ordered` pieces only one run is kept. The others stand alone. Each piece is safe
@@ -22,9 +21,19 @@ def widen_column(pieces: int, ordered: int, home: int, reach: Reach) -> tuple[Bo
     kept, decided = np.zeros(pieces, bool), True
 
     def run(first: int, step: int, count: int) -> bool:
+        """Keep the safe ones that lead `count` pieces from `first` on; whether there were any."""
         nonlocal decided
-        safe, known = reach(first, step, count) if count else (0, True)
-        kept[first + step * np.arange(safe)], decided = True, decided and known
+        safe, most, known, trying = 0, count, True, count
+        while safe < most:
+            ends = first + step * safe, first + step * (trying - 1)
+            stretch = slice(min(ends), max(ends) + 1)
+            if (result := test(stretch)) is True:
+                safe, kept[stretch] = trying, True
+            else:
+                known = result is not None
+                most = trying - 1 if result is None or result is False else step * (result - first)
+            trying = (safe + most + 1) // 2
+        decided &= known
         return safe > 0
 
     kept[home] = True
@@ -34,7 +43,7 @@ def widen_column(pieces: int, ordered: int, home: int, reach: Reach) -> tuple[Bo
     if home < ordered:
         run(home + 1, 1, ordered - home - 1)
         run(home - 1, -1, home)
-    elif ordered and not run(ordered - 1, -1, ordered):  # The row's own value is missing.
+    elif not run(ordered - 1, -1, ordered):  # The row's own value is missing.
         for piece in range(ordered - 1):
             if run(piece, 1, ordered - piece):
                 break

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from suffice.arrays import Floats, Ints
-from suffice.engines.ensemble.kernel import Goals, Index, Pack
+from suffice.engines.ensemble.goals import Sum, Term
+from suffice.engines.ensemble.kernel.state import Index, Pack
 from suffice.engines.ensemble.layout import Layout, starts
 from suffice.engines.ensemble.needs import spread_masks, trace
 from suffice.models.ensemble import Ensemble
@@ -36,6 +37,8 @@ class _Leaves(NamedTuple):
 
 
 class Packer:
+    extras = 1
+
     def __init__(self, ensemble: Ensemble, layout: Layout) -> None:
         self.ensemble, self.layout = ensemble, layout
         trees = ensemble.trees
@@ -79,7 +82,7 @@ class Packer:
         parts: Floats = trees.value[node[:, None], feeds] * by_tree[tree_of[node][:, None], feeds]
         value = np.floor(parts * self.scale).astype(np.int64).sum(axis=1)
         if block.allowance:
-            value -= self._units(block.allowance) * (parts * _EXACT_GRAIN % 1 != 0).any(axis=1)
+            value -= self.units(block.allowance) * (parts * _EXACT_GRAIN % 1 != 0).any(axis=1)
         order = np.lexsort((value, tree_of[node]))
         node, value, parts, tree = node[order], value[order], parts[order], tree_of[node[order]]
         new_tree = np.diff(tree, prepend=-1) != 0
@@ -93,7 +96,7 @@ class Packer:
         keep = ~highest
         return _Leaves(np.bincount(tree[keep]), node[keep], value[keep], kind[keep])
 
-    def _units(self, amount: float) -> int:
+    def units(self, amount: float) -> int:
         return math.ceil(min(max(amount * self.scale, -(2.0**60)), 2.0**60))
 
     def pack(self, blocks: tuple[Block, ...]) -> Pack:
@@ -137,35 +140,24 @@ class Packer:
             *kills,
         )
 
-    def _limits(self, below: Below, trees: int) -> tuple[int, int]:
-        """A sum of packed leaves may meet `below` under the first, and does under the second."""
-        intercept = self.ensemble.trees.intercept
-        middle = self._units(below.bound) - sum(
-            self._units(s * intercept[k]) for k, s in below.terms
-        )
-        band = self._units(self._band(below)) + len(below.terms) + 1
+    def _sum(self, below: Below, blocks: list[int], trees: int) -> Sum:
+        """Packed leaves may meet `below` under the sum's limit, and do under its other one."""
+        intercept, band = self.ensemble.trees.intercept, self._band(below)
+        offset = sum(self.units(sign * intercept[score]) for score, sign in below.terms)
+        low, high = (self.units(below.bound + side * band) - offset for side in (-1, 1))
+        slop = len(below.terms) + 2 + min(self.units(math.ulp(abs(below.bound) + band)), 2**58)
         if below.tie is None:
-            return middle + band, middle - band - 2 * trees
-        limit = 1 - self._units(-below.bound) if below.tie else middle
-        return limit, limit if self._all_exact else middle - (band + 2) * (trees + 1)
+            return Sum([Term(blocks)], high + slop, low - slop - 2 * trees)
+        limit = 1 - self.units(-below.bound) if below.tie else self.units(below.bound)
+        doubt = 0 if self._all_exact else (self.units(band) + 2) * (trees + 1)
+        return Sum([Term(blocks)], limit, limit - doubt)
 
-    def goals(self, goal: Goal, pack: Pack) -> Goals:
+    def sums(self, goal: Goal, pack: Pack) -> list[list[Sum]]:
         number = {block: i for i, block in enumerate(self.blocks(goal))}
         sizes = np.diff(pack.block_trees).tolist()
-        sums, options, limits = [], [], []
-        for option in goal.options:
-            own = [[number[block] for block in self._blocks_of(below)] for below in option]
-            sums += own
-            options.append(sorted({block for blocks in own for block in blocks}))
-            for below, blocks in zip(option, own, strict=True):
-                limits.append(self._limits(below, sum(sizes[block] for block in blocks)))
-        ranges = starts([len(blocks) for blocks in sums + options])
-        limit, sure = np.array(limits, np.int64).T.copy()
-        return Goals(
-            option_sums=starts([len(option) for option in goal.options]),
-            option_blocks=ranges[len(sums) :],
-            sum_blocks=ranges[: len(sums) + 1],
-            blocks=np.concatenate(sums + options).astype(np.uint32),
-            limit=limit,
-            sure=sure,
-        )
+
+        def one(below: Below) -> Sum:
+            blocks = [number[block] for block in self._blocks_of(below)]
+            return self._sum(below, blocks, sum(sizes[block] for block in blocks))
+
+        return [[one(below) for below in option] for option in goal.options]

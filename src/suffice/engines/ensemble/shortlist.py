@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.arrays import Bools, Floats, Ints, Words
-from suffice.engines.ensemble.kernel import Frame, Goals, Pack
+from suffice.engines.ensemble.kernel.state import Frame, Goals, Pack
 from suffice.jit import kernel, lowest_bit, signed, step
 from suffice.search.offers import CANDIDATE, EXHAUSTED, PAUSED, Offers
 
@@ -190,14 +190,17 @@ def _advance(m: _Model, s: _State, limit: float, most: int, work: int, members: 
 
 
 class Shortlist(Offers):
-    """Offers every non-empty set of features that the bound cannot rule out."""
+    """Offers every non-empty set of features that the bound cannot rule out.
+
+    Each sum must be one term, with neither curve nor extra.
+    """
 
     learns = False
 
     def __init__(self, pack: Pack, goals: Goals, frame: Frame, cost: Floats, most: int) -> None:
         super().__init__(len(cost))
         features, words, self._most = len(cost), len(pack.everything), most
-        sums = goals.option_sums, goals.sum_blocks, goals.blocks, goals.limit
+        sums = goals.option_sums, goals.term_blocks, goals.blocks, goals.limit
         self._model = _Model(pack.block_trees, pack.tree_words, pack.value, *sums, frame.cover)
         entries = min(features * words, len(pack.kill_word)) + 1
         self._state = _State(

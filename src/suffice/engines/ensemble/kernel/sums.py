@@ -1,0 +1,147 @@
+"""The least that a sum can be in a box, and what it is at a point."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.arrays import Ints, Words
+from suffice.engines.ensemble.kernel.boxes import (
+    copy_leaves,
+    first_leaf,
+    fits,
+    kill,
+    slots_of,
+    span_of,
+)
+from suffice.engines.ensemble.kernel.state import (
+    CURVE,
+    DEPTH,
+    DOUBT,
+    EXTRA,
+    FAR,
+    FOUND,
+    NO_POINT,
+    OFF,
+    OPTION,
+    Frame,
+    Goals,
+    Index,
+    Pack,
+    Scratch,
+    Space,
+    Work,
+)
+from suffice.jit import signed, step
+
+
+@step
+def cheapest(space: Space, frame: Frame, box: NDArray[np.int32], extra: int, variable: int) -> int:
+    """The slot with the least extra, or -1 if the box leaves none."""
+    values, best = frame.extra[extra, frame.state[variable]], -1
+    first, last, _ = slots_of(space, box, variable)
+    for slot in range(first, last):
+        if (best < 0 or values[slot] < values[best]) and fits(space, frame, box, variable, slot):
+            best = slot
+    return best
+
+
+@step
+def _lowest_leaves(pack: Pack, goals: Goals, term: int, alive: Words, lowest: Ints) -> int:
+    total = 0
+    for k in range(goals.term_blocks[term], goals.term_blocks[term + 1]):
+        block = goals.blocks[k]
+        for tree in range(pack.block_trees[block], pack.block_trees[block + 1]):
+            leaf = first_leaf(alive, signed(pack.tree_words[tree]))
+            lowest[tree] = leaf
+            total += pack.value[np.uint64(leaf)]
+    return total
+
+
+@step
+def curved(goals: Goals, term: int, raw: int, most: int) -> int:
+    """The least that a term can be with this input, or with `most` the most."""
+    curve = goals.term[term, CURVE]
+    if curve < 0:
+        return raw
+    raw += goals.term[term, OFF] * (2 * most - 1)
+    at = ((raw - goals.curve[curve, 0]) >> goals.curve[curve, 1]) + 1
+    return signed(goals.steps[curve, min(max(at, 0), goals.steps.shape[1] - 2) + most])
+
+
+@step
+def headroom(goals: Goals, term: int, raw: int, slack: int) -> tuple[int, float]:
+    """The rise in a term's input that surely uses up `slack`, and the term's slope up to there."""
+    curve, now = goals.term[term, CURVE], curved(goals, term, raw, 0)
+    if curve < 0:
+        return slack, 1.0
+    low, high = 1, goals.steps.shape[1] - 2
+    while low < high:
+        middle = (low + high) >> 1
+        if goals.steps[curve, middle] - now >= slack:
+            high = middle
+        else:
+            low = middle + 1
+    rise = goals.steps[curve, low] - now
+    room = (
+        goals.curve[curve, 0] + ((low - 1) << goals.curve[curve, 1]) + goals.term[term, OFF] - raw
+    )
+    return room if rise >= slack else FAR, (rise + 1) / max(room, 1 << goals.curve[curve, 1])
+
+
+@step
+def least_term(
+    space: Space, pack: Pack, goals: Goals, term: int, frame: Frame, work: Work, s: Scratch
+) -> int:
+    """A term when each of its trees and extras is at its lowest. Sets `lowest` and `raw`."""
+    raw = _lowest_leaves(pack, goals, term, work.alive[work.at[DEPTH]], s.lowest)
+    extra = goals.term[term, EXTRA]
+    for variable in range(len(frame.state) if extra >= 0 else 0):
+        slot = cheapest(space, frame, work.box[work.at[DEPTH]], extra, variable)
+        raw += frame.extra[
+            extra, frame.state[variable], max(slot, 0)
+        ]  # With none, any bound holds.
+    s.raw[term] = raw
+    return curved(goals, term, raw, 0)
+
+
+@step
+def slack_of(
+    space: Space, pack: Pack, goals: Goals, index: int, frame: Frame, work: Work, s: Scratch
+) -> int:
+    slack = signed(goals.limit[index])
+    for term in range(goals.sum_terms[index], goals.sum_terms[index + 1]):
+        slack -= least_term(space, pack, goals, term, frame, work, s)
+    return slack
+
+
+@step
+def evaluate(
+    space: Space, pack: Pack, goals: Goals, blocks: Index, frame: Frame, work: Work, s: Scratch
+) -> int:
+    """Whether `point`, which lies in the box, meets the option: FOUND, DOUBT or NO_POINT."""
+    box, option = work.box[work.at[DEPTH]], work.at[OPTION]
+    axes, levels = len(box) // 2, len(space.axis_of)
+    copy_leaves(pack, blocks, work.alive[work.at[DEPTH]], work.trial)
+    for variable in range(len(work.point)):
+        for axis in range(space.variable_axes[variable], space.variable_axes[variable + 1]):
+            if box[axis] < box[axes + axis]:
+                level = signed(space.table[space.table_start[axis] + work.point[variable]])
+                old = span_of(box, signed(axis))
+                for block in blocks:
+                    kill(pack, work.trial, signed(block), levels, old, (level, level))
+    outcome = FOUND
+    for index in range(goals.option_sums[option], goals.option_sums[option + 1]):
+        least = most = 0
+        for term in range(goals.sum_terms[index], goals.sum_terms[index + 1]):
+            low = high = _lowest_leaves(pack, goals, term, work.trial, s.lowest)
+            extra = goals.term[term, EXTRA]
+            for variable in range(len(work.point) if extra >= 0 else 0):
+                low += frame.extra[extra, frame.state[variable], work.point[variable]]
+                high += frame.extra[extra, 2 + frame.state[variable], work.point[variable]]
+            least, most = least + curved(goals, term, low, 0), most + curved(goals, term, high, 1)
+        if least >= goals.limit[index]:
+            return NO_POINT
+        if most >= goals.sure[index]:
+            outcome = DOUBT
+    return outcome
