@@ -68,7 +68,8 @@ class Grid:
         return self._looks_whole[column]
 
     def locate(self, rows: Floats) -> Ints:
-        """The cell of each value. `rows` is two-dimensional, C-ordered and writable."""
+        """The cell of each value in a matrix."""
+        rows = rows if rows.flags.carray else np.array(rows, order="C")  # Compile for one layout.
         cells = np.empty(rows.shape, np.int64)
         _locate(self.first, self.high, rows, cells)
         return cells

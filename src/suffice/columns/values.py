@@ -16,6 +16,11 @@ def is_missing(value: Any) -> bool:
     return value is None or (isinstance(value, float | np.floating) and math.isnan(value))
 
 
+def is_amount(value: Any) -> bool:
+    """Whether it is a finite number, 0 or more."""
+    return isinstance(value, Real) and 0 <= float(value) < math.inf
+
+
 def plain(value: Any) -> Any:
     """The value as JSON can hold it; a missing or infinite one is None."""
     if isinstance(value, np.generic):

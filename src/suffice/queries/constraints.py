@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from suffice.arrays import Floats
 from suffice.columns.domain import Domain, restrict
 from suffice.columns.features import as_list
 from suffice.columns.prices import Prices
-from suffice.columns.values import OneOf, Range
+from suffice.columns.values import OneOf, Range, is_amount
 from suffice.errors import BadInput
 from suffice.queries.context import Case, Context
 
@@ -102,7 +101,7 @@ def _values(given: Any) -> Range | OneOf | None:
 
 
 def _amount(value: Any, name: Any) -> float:
-    if not (isinstance(value, Real) and 0 <= float(value) < math.inf):
+    if not is_amount(value):
         raise BadInput(
             f"The cost of {name!r} is {value!r}. Give a finite number, 0 or more; "
             "a column that cannot change goes in keep."

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 from functools import partial
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -17,7 +15,7 @@ from suffice.budget import UNLIMITED, Budget, Limits
 from suffice.columns.column import Name
 from suffice.columns.domain import Domain
 from suffice.columns.rounding import OVERSHOOT
-from suffice.columns.values import Values
+from suffice.columns.values import Values, is_amount
 from suffice.engines.protocol import Change, Probe
 from suffice.errors import BadInput
 from suffice.models.goal import Goal
@@ -47,7 +45,7 @@ class WhyNot:
         order: Any = None,
         allow_missing: bool = False,
     ) -> None:
-        if not (isinstance(margin, Real) and 0 <= margin < math.inf):
+        if not is_amount(margin):
             raise BadInput(f"margin is {margin!r}. Give how far past the threshold, 0 or more.")
         self.context, self.target, self.margin = context, target, float(margin)
         self.goal = None if target is None else context.decision.exactly(target, "target", margin)

@@ -17,6 +17,7 @@ from suffice.columns.domain import Domain, restrict
 from suffice.columns.features import as_list
 from suffice.columns.rounding import short_number
 from suffice.columns.values import OneOf, Range
+from suffice.engines.protocol import Change
 from suffice.errors import BadInput
 from suffice.queries.context import Case, Context, Draft
 from suffice.queries.sufficiency import refute, with_witness
@@ -37,7 +38,8 @@ def implies(
     rows = schema.many(schema.for_model(start[None]) if schema.named else start)
     case = Case(rows, 0, start, context.decision.outcomes(start[None]).item(), True, None)
     probe, budget = context.probe(case, domain, goal), Budget(limits)
-    holds, change = False, {}
+    holds: bool | None = False
+    change: Change = {}
     if not goal.accepts(case.outcome):
         holds, change = refute(
             context, probe, np.zeros(len(context.features.members), bool), budget

@@ -55,7 +55,8 @@ class Layout:
         self._pairs: list[tuple[Ints, Ints]] = []  # slots and cells
 
         groups = {int(columns[0]): group for group, (columns, _) in enumerate(joint)}
-        first_columns, counts = [], []
+        first_columns: list[int] = []
+        counts = []
         for columns in features:
             if (group := groups.get(columns[0])) is None:
                 for column in columns:

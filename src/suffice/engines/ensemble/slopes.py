@@ -57,7 +57,7 @@ class Slopes:
             for sign, chosen in self.chosen.items():
                 least, most = sign * terms - errors, sign * terms + errors
                 rows = least.min(axis=0), least[3], most[chosen, every], most[3]
-                sums = np.array([np.bincount(slot_of, by_pair) for by_pair in rows])
+                sums = np.array([np.bincount(slot_of, by_pair) for by_pair in rows], np.float64)
                 extra[1 + 2 * i + (sign < 0)] = self.packer.whole_units(sums) + _OUTWARDS
 
     def point(self, pairs: Ints, option: int) -> Floats:

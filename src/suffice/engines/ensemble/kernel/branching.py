@@ -156,7 +156,8 @@ def tell_apart(space: Space, pack: Pack, goals: Goals, frame: Frame, work: Work,
                 slot = cheapest(space, frame, box, extra, variable)
                 if values[slot] < values[failed]:
                     up = slot > failed
-                    return 2 * (((slot + failed) >> 1) + slots_of(space, box, variable)[2]) + up
+                    cut = signed((slot + failed) >> 1) + slots_of(space, box, variable)[2]
+                    return 2 * cut + signed(up)
             for block in goals.blocks[goals.term_blocks[term] : goals.term_blocks[term + 1]]:
                 for tree in range(pack.block_trees[block], pack.block_trees[block + 1]):
                     side = _other_kind(space, pack, work, tree, s.lowest[tree], room)
