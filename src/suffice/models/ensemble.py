@@ -49,7 +49,14 @@ class Ensemble:
     whatever counts as missing lies at one end. So every split, however odd, is a plain comparison.
     """
 
-    def __init__(self, trees: Trees, columns: Sequence[Column], inputs: Inputs) -> None:
+    def __init__(
+        self,
+        trees: Trees,
+        columns: Sequence[Column],
+        inputs: Inputs,
+        more_cuts: Sequence[Floats] = (),
+    ) -> None:
+        """`more_cuts`, by column, make the cells finer than the trees need them."""
         self.trees = trees
         self.splits: Ints = np.flatnonzero(trees.left != LEAF)
         self.cut: Floats = np.minimum(trees.cut, sys.float_info.max)
@@ -63,7 +70,10 @@ class Ensemble:
         place = np.argsort(order) - np.searchsorted(inputs.column[order], inputs.column)
         places: list[int] = place[styles // 4].tolist()
         with np.errstate(all="ignore"):
-            self.grid = Grid(columns, self._cuts(styles, places, columns, inputs))
+            cuts = self._cuts(styles, places, columns, inputs)
+            for column, more in enumerate(more_cuts):
+                cuts[column] = np.append(cuts[column], more)
+            self.grid = Grid(columns, cuts)
             self.view_keys = self._keys(styles, places, inputs)
         self.read: Bools = np.isin(np.arange(len(columns)), self.view_column)
         self.smooth: Bools = np.zeros(len(columns), bool)

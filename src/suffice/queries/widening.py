@@ -63,7 +63,6 @@ class _Boxes:
         self.inner = outer.copy()
         for column in pinned:
             self.inner.pin(column, row.item(column))
-        self.checks = 8 * len(pinned)
 
     def widen(self, columns: Ints) -> Widened:
         undecided = []
@@ -103,4 +102,4 @@ class _Boxes:
         box.take(column, self.outer, low[pieces], high[pieces])
         probe = self.context.engine.probe(self.row, box, self.goal)
         free = np.zeros(len(self.context.features.members), bool)
-        return probe.check(free, budget, first_patience(probe, budget, self.checks))
+        return probe.check(free, budget, first_patience(probe, budget, 0))

@@ -51,7 +51,7 @@ def flatten(options: list[list[Sum]]) -> Goals:
         blocks=np.array([block for blocks in lists for block in blocks], np.uint32),
         term=np.array(details, np.int64),
         curve=np.array([curve[:2] for curve in curves] or [(0, 0)], np.int64),
-        steps=np.array([curve.steps for curve in curves] if curves else [(0, 0)], np.int64),
+        steps=np.array([curve.steps for curve in curves] if curves else [[[0], [0]]], np.int64),
         limit=np.array([one.limit for one in sums], np.int64),
         sure=np.array([one.sure for one in sums], np.int64),
     )

@@ -32,18 +32,16 @@ _PIECES = 32  # Linear members may disagree about a column, but not by much with
 
 
 class _AllInputs:
-    """The members' inputs one after another, with each smooth column cut into pieces."""
+    """The members' inputs one after another."""
 
-    def __init__(self, mixture: Mixture, domain: Box) -> None:
-        self._mixture, self._ends = mixture, domain.ends()
-        self._parts = [member.inputs for member in mixture.members]
-        self.column: Ints = np.concatenate([part.column for part in self._parts])
-        self.curved: Bools = np.concatenate([part.curved for part in self._parts])
+    def __init__(self, mixture: Mixture) -> None:
+        self._parts = parts = [member.inputs for member in mixture.members]
+        self.column: Ints = np.concatenate([part.column for part in parts])
+        self.curved: Bools = np.concatenate([part.curved for part in parts])
+        self.bare: Bools = np.concatenate([part.bare for part in parts])
 
     def breaks(self, column: int) -> Floats:
-        low, high = self._ends[0][column], self._ends[1][column]
-        pieces = _PIECES if self._mixture.smooth[column] and low < high else 0
-        return np.append(self._mixture.grid.cuts(column), np.linspace(low, high, pieces))
+        return np.unique(np.concatenate([part.breaks(column) for part in self._parts]))
 
     def of(self, column: int, numbers: Floats) -> Floats:
         return np.hstack([part.of(column, numbers) for part in self._parts])
@@ -54,7 +52,7 @@ class _AllInputs:
 
 def as_ensemble(mixture: Mixture, domain: Box) -> Ensemble:
     """All members' trees, with a score for each member. A linear one has only its intercept."""
-    parts, nodes, inputs = [], 0, 0
+    parts, nodes, inputs, ends = [], 0, 0, np.nan_to_num(domain.ends(), posinf=0, neginf=0)
     for score, member in enumerate(mixture.members):
         trees = (
             member.scorer if isinstance(member.scorer, Trees) else _bare(member.scorer.intercept)
@@ -70,9 +68,12 @@ def as_ensemble(mixture: Mixture, domain: Box) -> Ensemble:
     arrays = [name for name, value in vars(parts[0]).items() if isinstance(value, np.ndarray)]
     joined = {name: np.concatenate([getattr(part, name) for part in parts]) for name in arrays}
     joined["start"] = np.append(joined["start"], nodes)
-    return Ensemble(
-        Trees(**joined, error=0.0, hole=holes.pop()), mixture.columns, _AllInputs(mixture, domain)
-    )
+    cuts = [
+        np.append(mixture.grid.cuts(column), np.linspace(low, high, _PIECES) if smooth else [])
+        for column, (smooth, low, high) in enumerate(zip(mixture.smooth, *ends, strict=True))
+    ]
+    trees = Trees(**joined, error=0.0, hole=holes.pop())
+    return Ensemble(trees, mixture.columns, _AllInputs(mixture), cuts)
 
 
 def _bare(intercept: Floats) -> Trees:
@@ -113,13 +114,17 @@ class MixturePacker(Packer):
         shift = max(0, math.ceil(math.log2((high - low + 8) / _STEPS)))
         inputs = (low - 4 + (np.arange(_STEPS) << shift)) / self.scale
         scores = sign * np.concatenate([[-1e30], inputs, [1e30]]) + intercept
-        steps = np.floor(sign * member.weight * member.link(scores) * _CHANCE_UNITS).astype(
-            np.int64
+        weight = sign * member.weight * _CHANCE_UNITS
+        least, most = (
+            np.floor(weight * np.clip(member.link(ends, sign * lean), 0, 1))
+            for ends, lean in ((scores[:-1], -1), (scores[1:], 1))
         )
+        # Rounding must not make the steps fall, nor take them to the unsafe side.
+        steps = np.array([np.minimum.accumulate(least[::-1])[::-1], most], np.int64)
         off = 4
         if isinstance(member.scorer, Trees):
             off += self.units(member.scorer.error) + len(member.scorer.output)
-        return Curve(low - 4, shift, np.maximum.accumulate(steps), off)
+        return Curve(low - 4, shift, steps, off)
 
     def sums(self, goal: Goal, pack: Pack) -> list[list[Sum]]:
         number = {block: i for i, block in enumerate(self.blocks(goal))}

@@ -181,7 +181,7 @@ class EnsembleProbe(Probe):
         if self._slopes is not None or self._layout.joints:
             return None
         frame, space, box, undecided = self._memory.frame, self._space, self._box.copy(), []
-        patience = first_patience(self, budget, len(columns))
+        patience = first_patience(self, budget, 0)
         for column in columns.tolist():
             variable = self._layout.variable_of[column]
             first, last = space.variable_slots[variable : variable + 2].tolist()

@@ -81,7 +81,11 @@ class Slopes:
                 terms = self.terms[linear.index(index) if index in linear else 0]
                 point = self._at(pairs, (sign * terms[:, pairs]).argmin(axis=0))[None]
                 error = 4 * part.error(point) + 4 * len(self.row) / self.packer.scale
-                total += sign * member.weight * member.link(part.scores(point)[0] - sign * error)[0]
+                total += (
+                    sign
+                    * member.weight
+                    * member.link(part.scores(point)[0] - sign * error, -sign)[0]
+                )
             if total > below.bound + below.blur + 2 * mixture.rounding:
                 return True
         return False

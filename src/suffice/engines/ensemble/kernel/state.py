@@ -69,7 +69,7 @@ class Goals(NamedTuple):
     blocks: Index
     term: Ints  # (terms, 3): its extra and its curve, or -1, and how far its input may be off
     curve: Ints  # (curves, 2): where its second step starts, and the logarithm of a step's width
-    steps: Ints  # (curves, steps + 1): the least on each step, then the most on the last
+    steps: Ints  # (curves, 2, steps): the least and the most on each step
     limit: Ints  # by sum: it can be met only below this,
     sure: Ints  # and is met for certain below this. In between, the caller rules.
 

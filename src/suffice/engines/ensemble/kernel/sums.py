@@ -66,7 +66,7 @@ def curved(goals: Goals, term: int, raw: int, most: int) -> int:
         return raw
     raw += goals.term[term, OFF] * (2 * most - 1)
     at = ((raw - goals.curve[curve, 0]) >> goals.curve[curve, 1]) + 1
-    return signed(goals.steps[curve, min(max(at, 0), goals.steps.shape[1] - 2) + most])
+    return signed(goals.steps[curve, most, min(max(at, 0), goals.steps.shape[2] - 1)])
 
 
 @step
@@ -75,14 +75,14 @@ def headroom(goals: Goals, term: int, raw: int, slack: int) -> tuple[int, float]
     curve, now = goals.term[term, CURVE], curved(goals, term, raw, 0)
     if curve < 0:
         return slack, 1.0
-    low, high = 1, goals.steps.shape[1] - 2
+    low, high = 1, goals.steps.shape[2] - 1
     while low < high:
         middle = (low + high) >> 1
-        if goals.steps[curve, middle] - now >= slack:
+        if goals.steps[curve, 0, middle] - now >= slack:
             high = middle
         else:
             low = middle + 1
-    rise = goals.steps[curve, low] - now
+    rise = goals.steps[curve, 0, low] - now
     room = (
         goals.curve[curve, 0] + ((low - 1) << goals.curve[curve, 1]) + goals.term[term, OFF] - raw
     )
