@@ -84,6 +84,7 @@ class Explainer:
         seen = None if data is None else schema.many(data).values
         features = Features(schema, groups, copy.model.read, copy.reading.importance)
         domains = Domains(schema, copy.model.grid, seen, domain, radius, features.observed)
+        domains.require_bounds(copy.model.smooth)
         decision.check(self_check(copy, seen))
         self.__setstate__((decision, features, domains, seen))
 

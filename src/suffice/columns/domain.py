@@ -103,6 +103,18 @@ class Domains:
         origin = "stated" if self.stated.any() else "numbers" if data is None else "data"
         self.usual = Domain(schema, box, origin if self._radius is None else "radius")
 
+    def require_bounds(self, columns: Bools) -> None:
+        """Without bounds, a column along which the score keeps moving decides everything."""
+        (low, high), largest = self.usual.box.ends(), self.schema.largest
+        unbounded = columns & ((low <= -largest) | (high >= largest))
+        if self._radius is not None:
+            unbounded &= np.isinf(self._radius)
+        for column in np.flatnonzero(unbounded)[:1].tolist():
+            raise BadInput(
+                f"Column {self.schema.names[column]!r} has no bounds, and this model's score moves "
+                "with it without end. Give data, or a domain such as Range(low, high)."
+            )
+
     def check(self, rows: Rows) -> Bools:
         """Which rows the usual domain serves as it is. A row outside a stated one is an error."""
         outside = ~self.usual.without_missing.box.holds(rows.values)

@@ -7,12 +7,17 @@ from collections.abc import Sequence
 from suffice.columns.box import Box
 from suffice.engines.protocol import Engine
 from suffice.models.ensemble import Ensemble
+from suffice.models.linear import Linear
 from suffice.models.mixture import Mixture
 from suffice.models.model import Model
 
 
 def engine_for(model: Model, features: Sequence[Sequence[int]], domain: Box) -> Engine:
     """Each is imported only when needed, since loading its kernels takes a moment."""
+    if isinstance(model, Linear):
+        from suffice.engines.linear.engine import LinearEngine
+
+        return LinearEngine(model, features, domain)
     assert isinstance(model, Ensemble | Mixture)
     from suffice.engines.ensemble.engine import EnsembleEngine
 

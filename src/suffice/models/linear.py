@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suffice.arrays import Bools, Floats
+from suffice.arrays import Bools, Floats, Ints
 from suffice.columns.column import Column
 from suffice.columns.grid import Grid
 from suffice.errors import UnsupportedModel
-from suffice.models.inputs import Inputs
+from suffice.models.inputs import Inputs, Unchanged
 
 _EXTRA_ROUNDINGS = 16  # for the steps before the sum, whose rounding bends an affine input
 
@@ -32,10 +32,16 @@ class Linear:
 
     def __init__(self, weights: Weights, columns: Sequence[Column], inputs: Inputs) -> None:
         self.weights, self.inputs = weights, inputs
+        self.names = [column.name for column in columns]
         self.grid = Grid(columns, [inputs.breaks(column) for column in range(len(columns))])
         self._of_column = [weights.matrix[inputs.column == c] for c in range(len(columns))]
         self.read: Bools = np.array([own.any() for own in self._of_column])
         self.smooth: Bools = np.array([self._moves(c, one) for c, one in enumerate(columns)])
+        self.curved: Bools = self.smooth & np.isin(
+            np.arange(len(columns)), inputs.column[inputs.curved]
+        )
+        self._by_column = np.argsort(inputs.column, kind="stable")
+        self._fed, self._first = np.unique(inputs.column[self._by_column], return_index=True)
         # Both our sum and the library's may be off, in any order of addition.
         self.relative_error = 2 * (len(weights.matrix) + _EXTRA_ROUNDINGS) * weights.roundoff
 
@@ -62,6 +68,30 @@ class Linear:
         """For each number, the most that the column adds to the magnitude of any score's sum."""
         sizes: Floats = np.abs(self.inputs.of(column, numbers)) @ np.abs(self._of_column[column])
         return np.asarray(sizes.max(axis=1))
+
+    def at(self, columns: Ints, numbers: Floats) -> tuple[Floats, Floats]:
+        """Terms and sizes for numbers (n, m), where each of the n is of the column given."""
+        if isinstance(self.inputs, Unchanged):
+            terms = numbers[..., None] * self.weights.matrix[columns, None]
+            return terms, np.abs(terms).max(axis=-1)
+        terms = np.empty((*numbers.shape, len(self.weights.intercept)))
+        sizes = np.empty(numbers.shape)
+        for column in set(columns.tolist()):
+            own = columns == column
+            terms[own] = self.terms(column, numbers[own].ravel()).reshape(-1, *terms.shape[1:])
+            sizes[own] = self.sizes(column, numbers[own].ravel()).reshape(-1, sizes.shape[1])
+        return terms, sizes
+
+    def by_column(self, rows: Floats) -> tuple[Floats, Floats]:
+        """Terms (rows, columns, scores), and sizes (rows, columns)."""
+        products = self.inputs.all(rows)[..., None] * self.weights.matrix
+        if isinstance(self.inputs, Unchanged):
+            return products, np.abs(products).max(axis=-1)
+        products = products[:, self._by_column]
+        terms, sizes = np.zeros((*rows.shape, products.shape[-1])), np.zeros(rows.shape)
+        terms[:, self._fed] = np.add.reduceat(products, self._first, axis=1)
+        sizes[:, self._fed] = np.add.reduceat(np.abs(products), self._first, axis=1).max(axis=-1)
+        return terms, sizes
 
     def scores(self, rows: Floats) -> Floats:
         return self.inputs.all(rows) @ self.weights.matrix + self.weights.intercept

@@ -1,0 +1,1 @@
+"""Proofs about weighted sums, mostly in closed form."""

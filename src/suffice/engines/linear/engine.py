@@ -1,0 +1,187 @@
+"""Weighted sums behind the engine protocol."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import cached_property, partial
+
+import numpy as np
+
+from suffice.arrays import Bools, Floats, Ints
+from suffice.budget import Budget, Limits
+from suffice.columns.box import Box
+from suffice.columns.prices import Prices
+from suffice.engines.linear import smallest
+from suffice.engines.linear.blocks import Block, Blocks, Place
+from suffice.engines.linear.covers import Covers, Problem
+from suffice.engines.linear.layout import Layout
+from suffice.engines.linear.margins import Margins
+from suffice.engines.linear.points import PACE, PointSearch
+from suffice.engines.linear.ranges import change_to
+from suffice.engines.linear.sums import HIGH, LOW
+from suffice.engines.linear.sweep import DOUBT, HOLDS, sweep
+from suffice.engines.linear.widening import Widening
+from suffice.engines.protocol import Change, Nearest, Probe, Widened
+from suffice.models.goal import Goal
+from suffice.models.linear import Linear
+from suffice.search.smallest import Source
+
+_SUMS_PACE = 1e7  # checks a second, where sums of losses decide
+_MOST_TIES = 128  # An offer that fails lay within the band, and there may be no end of those.
+_NONE: Ints = np.empty(0, np.int64)
+
+
+class LinearEngine:
+    def __init__(self, model: Linear, features: Sequence[Sequence[int]], domain: Box) -> None:
+        self.layout, self.domain = Layout(model, features, domain), domain
+        self.blocks = Blocks(self.layout, domain)
+        self.in_bulk: set[Goal] = set()  # the goals that many rows share, of one inequality
+
+    def prepare(self, goals: Iterable[Goal]) -> None:
+        """Load the kernels, so that no query's time limit pays for it."""
+        if not self.domain.joint:
+            self.in_bulk = {goal for goal in goals if sum(map(len, goal.options)) == 1}
+        sweep(np.ones((2, 1)), np.ones((1, 2, 1)), np.arange(2), np.ones(1, bool), _NONE, False)
+        covers = Covers(lambda: [(np.ones((1, 1)), np.ones(1))], 1, np.ones(1), 1)
+        covers.offer(1.0, Budget(Limits(None, 1)))
+
+    def digest(self, rows: Floats) -> Sequence[object]:
+        return self.blocks.places(rows)
+
+    def probe(self, row: Floats, box: Box, goal: Goal, digest: object = None) -> LinearProbe:
+        place = digest if isinstance(digest, Place) else Place(Block(row[None]), 0)
+        return LinearProbe(self, row, box, goal, place)
+
+
+class LinearProbe(Probe):
+    pace = PACE
+
+    def __init__(
+        self, engine: LinearEngine, row: Floats, box: Box, goal: Goal, place: Place
+    ) -> None:
+        self._engine, self._row, self._box, self._goal, self._place = engine, row, box, goal, place
+        self._witnesses: dict[bytes, Floats] = {}  # those that are no plain corner
+
+    @cached_property
+    def _margins(self) -> Margins:
+        terms, sizes = (
+            part[self._place.at] for part in self._engine.blocks.terms(self._place.block)
+        )
+        return Margins(self._engine.layout, self._row, self._box, self._goal, terms, sizes)
+
+    def check(self, members: Bools, budget: Budget, patience: int) -> bool | None:
+        if budget.exhausted:
+            return None
+        budget.spent += 1
+        margins = self._margins
+        verdict = sweep(margins.lead, margins.loss, margins.sums.first, members, _NONE, False)
+        return self._settle(members, budget, patience) if verdict == DOUBT else verdict == HOLDS
+
+    def sweep(self, members: Bools, order: Ints, add: bool, budget: Budget, patience: int) -> Ints:
+        margins, done, undecided = self._margins, 0, []
+        order = np.ascontiguousarray(order)
+        while done < len(order) and (steps := budget.grant(_SUMS_PACE)):
+            turn = order[done : done + steps]
+            decided = sweep(margins.lead, margins.loss, margins.sums.first, members, turn, add)
+            done, budget.spent = done + decided, budget.spent + decided
+            if decided < len(turn):
+                feature, trial = order.item(done), members.copy()
+                trial[feature], done = add, done + 1
+                holds = self.check(trial, budget, patience)
+                if holds is None:
+                    undecided.append(feature)
+                elif holds != add:
+                    members[feature] = add
+        return np.array(undecided + order[done:].tolist(), np.int64)
+
+    def _settle(self, held: Bools, budget: Budget, patience: int) -> bool | None:
+        """A check that rounding, or an option of several inequalities, leaves open."""
+        margins, free = self._margins, self._engine.layout.columns(~held)
+        if not margins.can_move(free):
+            met = margins.meets(self._row)
+            return self._conclude(held, self._row if met else None, met is False)
+        decided, together = True, []
+        for option in margins.sums.options:
+            if (margins.slack(held)[LOW, option] > 0).any():
+                continue
+            if option.stop > option.start + 1:
+                together.append(option)
+            elif met := margins.meets(corner := margins.corner(free, option.start)):
+                return self._conclude(held, corner, True)
+            else:
+                decided &= met is False and margins.is_lowest(corner)
+        if not together:
+            return decided or None
+        search = PointSearch(margins, free, None)
+        search.run(together, budget, patience)
+        return self._conclude(held, search.point, decided and search.decided)
+
+    def _conclude(self, held: Bools, witness: Floats | None, decided: bool) -> bool | None:
+        if witness is None:
+            return decided or None
+        self._witnesses[held.tobytes()] = witness
+        return False
+
+    def _point(self, held: Bools) -> Floats:
+        if (point := self._witnesses.get(held.tobytes())) is not None:
+            return point
+        margins = self._margins
+        inequality = min(margins.sums.alone, key=margins.slack(held)[HIGH].item)
+        return margins.corner(self._engine.layout.columns(~held), inequality, caution=1.0)
+
+    def witness(self, held: Bools) -> Change:
+        return change_to(self._margins, self._point(held))
+
+    def nearest(
+        self, known: Bools, held: Bools, prices: Prices, budget: Budget, patience: int
+    ) -> Nearest:
+        margins, free = self._margins, self._engine.layout.columns(~held)
+        if not free.any():
+            return Nearest({}, 0.0, True)
+        search, slack = PointSearch(margins, free, prices, self._point(known)), margins.slack(held)
+        options = [own for own in margins.sums.options if not (slack[LOW, own] > 0).any()]
+        search.run(options, budget, patience)
+        assert search.point is not None
+        return Nearest(change_to(margins, search.point), search.lower_bound, search.decided)
+
+    def smallest_reason(self) -> Bools | None:
+        engine, (block, at) = self._engine, self._place
+        if self._box is engine.domain and self._goal in engine.in_bulk:
+            return engine.blocks.reasons(block, self._goal)[at]
+        margins = self._margins
+        return (
+            smallest.fewest_for_all(margins.lead, margins.loss) if margins.sums.all_alone else None
+        )
+
+    def reason_offers(self) -> Source | None:
+        return partial(Covers, self._to_hold, _MOST_TIES) if self._margins.sums.all_alone else None
+
+    def flip_offers(self) -> Source:
+        tries = _MOST_TIES if self._margins.sums.all_alone else math.inf
+        return partial(Covers, self._to_free, tries)
+
+    def _to_hold(self) -> list[Problem]:
+        """Unless the held features keep back this much loss, the goal is surely met."""
+        lead, loss = np.maximum(self._margins.lead[HIGH], 0.0), self._margins.loss[:, HIGH]
+        # A loss beyond the lead must be held anyway, and a huge one would drown the others.
+        loss = np.minimum(loss, 2 * lead)
+        return [(loss.T, loss.sum(axis=0) * (1 - len(loss) * 2.0**-51) - lead)]
+
+    def _to_free(self) -> list[Problem]:
+        """For each option, the loss without which it is surely not met."""
+        lead, loss = self._margins.lead[LOW], self._margins.loss[:, LOW].T
+        return [(loss[option], lead[option]) for option in self._margins.sums.options]
+
+    def widen(self, held: Bools, columns: Ints, budget: Budget) -> Widened | None:
+        margins = self._margins
+        if not margins.sums.all_alone or any(
+            np.isin(own, columns).any() for own, _ in self._box.joint
+        ):
+            return None
+        for inequality in np.flatnonzero(margins.slack(held)[LOW] <= 0).tolist():
+            free = self._engine.layout.columns(~held)
+            margins.meets(margins.corner(free, inequality))  # to learn how an exact tie goes
+        if not (margins.slack(held)[LOW] > 0).all():
+            return None
+        return Widening(margins, held).run(columns, budget)
