@@ -1,4 +1,4 @@
-"""Linear models against exhaustive search and corner enumeration, with the library's own predict."""
+"""Linear models against exhaustive search and corners, by the library's own predict."""
 
 import itertools
 
@@ -309,6 +309,19 @@ def test_small_pipelines_match_exhaustive_search(seed, classes):
         assert flip.complete
         least = costs[space.labels == target].min(initial=np.inf)
         assert (flip.cost if flip.exists else np.inf) == pytest.approx(least)
+
+
+def test_a_value_after_a_slope_that_used_up_the_slack_is_still_widened():
+    random = np.random.default_rng(0)
+    data = np.c_[random.uniform(0, 1, 60), random.uniform(0, 9, 60)]
+    steps = [("a", StandardScaler(), [0]), ("b", KBinsDiscretizer(3, strategy="uniform"), [1])]
+    model = make_pipeline(ColumnTransformer(steps), LogisticRegression())
+    explainer = Explainer(model.fit(data, data @ [6, 1] > 8), data)
+    for row in data:
+        reason = explainer.why(row, order=[0, 1], widen=True)
+        binned = reason.conditions.get(1, Range(0, 9))
+        assert reason.complete
+        assert binned.high - binned.low > 2.5
 
 
 def test_the_cheapest_flip_along_two_curves():

@@ -181,6 +181,7 @@ class Explainer:
         """Whether each row's claimed features suffice; if not, a refuting row and what to add."""
         return self.explain(rows, "audit", claimed=claimed, **options)
 
+    @batch.collecting_seldom()
     def explain(
         self,
         rows: Any,

@@ -62,7 +62,7 @@ class Linear:
 
     def terms(self, column: int, numbers: Floats) -> Floats:
         """(numbers, scores)"""
-        return self.inputs.of(column, numbers) @ self._of_column[column]
+        return np.asarray(self.inputs.of(column, numbers) @ self._of_column[column])
 
     def sizes(self, column: int, numbers: Floats) -> Floats:
         """For each number, the most that the column adds to the magnitude of any score's sum."""
@@ -79,7 +79,7 @@ class Linear:
         for column in set(columns.tolist()):
             own = columns == column
             terms[own] = self.terms(column, numbers[own].ravel()).reshape(-1, *terms.shape[1:])
-            sizes[own] = self.sizes(column, numbers[own].ravel()).reshape(-1, sizes.shape[1])
+            sizes[own] = self.sizes(column, numbers[own].ravel()).reshape(-1, numbers.shape[1])
         return terms, sizes
 
     def by_column(self, rows: Floats) -> tuple[Floats, Floats]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
 from time import perf_counter
 
 import numpy as np
@@ -16,6 +18,21 @@ from suffice.readers.self_check import mismatch
 Query = Callable[[Case, Limits], Result | Draft[Result]]
 
 _SECONDS_A_CHUNK = 0.2  # One `predict` serves a chunk: a forest's costs more than a search.
+_OBJECTS_A_COLLECTION = 100_000
+
+
+@contextmanager
+def collecting_seldom() -> Iterator[None]:
+    """Answers pile up and are no garbage. Going over them again and again can double the time."""
+    usual, *older = gc.get_threshold()
+    if not 0 < usual < _OBJECTS_A_COLLECTION:  # The user's own choice, or another batch's.
+        yield
+        return
+    gc.set_threshold(_OBJECTS_A_COLLECTION, *older)
+    try:
+        yield
+    finally:
+        gc.set_threshold(usual, *older)
 
 
 def confirm(context: Context, drafts: Sequence[Result | Draft[Result]]) -> list[Result]:

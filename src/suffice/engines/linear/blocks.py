@@ -1,4 +1,4 @@
-"""Terms and smallest reasons for a block of rows at once, worked out when a row first needs them."""
+"""Terms and smallest reasons for a block of rows, worked out when one of them first asks."""
 
 from __future__ import annotations
 

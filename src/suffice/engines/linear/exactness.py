@@ -1,4 +1,4 @@
-"""When the library's sums have no rounding at all, as in a scorecard, so that ties can be decided."""
+"""When the library's sums are not rounded at all, as in a scorecard, so ties can be decided."""
 
 from __future__ import annotations
 
@@ -77,4 +77,6 @@ def _whole_numbers(ends: Floats, bare: bool | np.bool_) -> Floats | None:
     """Enough of a piece to show how fine its inputs are."""
     if bare:
         return ends[:1] + 1
-    return np.arange(*ends) if ends[1] - ends[0] <= _MOST_TRIED else None
+    return (
+        np.arange(ends[0], ends[1], dtype=np.float64) if ends[1] - ends[0] <= _MOST_TRIED else None
+    )

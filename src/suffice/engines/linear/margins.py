@@ -50,6 +50,8 @@ class Margins:
             return True
         # A value of the row that lies within the box, and that the corner left, need not be exact.
         row = np.where(self.box.holds(self.row), corner, self.row)
+        for columns, _ in self.box.joint:
+            row[columns] = self.row[columns]
         return self.layout.scorecard.exactness(row, self.box, self.pieces, self.sums).corners
 
     def slack(self, held: Bools) -> Floats:

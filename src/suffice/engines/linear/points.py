@@ -180,7 +180,7 @@ class PointSearch:
     ) -> list[Menu] | None:
         """None if only rounding keeps the node open, so that no cut would help."""
         shares = mixture.shares.reshape(-1, 2)
-        used = shares.any(axis=1)
+        used: Bools = shares.max(axis=1) > 0
         kept = kept | used
         with np.errstate(over="ignore"):
             curved = curved & kept & (np.nextafter(menu.ends[:, 0], np.inf) < menu.ends[:, 1])

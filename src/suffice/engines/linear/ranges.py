@@ -9,7 +9,7 @@ from suffice.engines.linear.margins import Margins
 from suffice.engines.linear.sums import HIGH
 from suffice.engines.protocol import Change
 
-# How much further than the point a range may go, as a share of the move so far; the first that fits.
+# How far past the point a range goes, as a share of the move so far: the first that fits.
 _FURTHER = np.array([np.inf, 1.0, 0.1, 1e-2, 1e-3, 1e-5, 0.0])
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from suffice.arrays import Bools, Floats, Ints
@@ -21,7 +23,10 @@ class Widening:
 
     def __init__(self, margins: Margins, held: Bools) -> None:
         self._margins, self._held = margins, held
-        self._values = margins.sums.values(margins.pieces.terms, margins.pieces.sizes)
+        pieces = margins.pieces
+        values = margins.sums.values(pieces.terms, pieces.sizes)
+        self._rises = values - margins.values[pieces.column, None]  # (piece, end, side, inequality)
+        self._first = pieces.column.searchsorted(np.arange(len(margins.row) + 1)).tolist()
         self._doubts: list[float] = []  # values that are left out for their rounding alone
 
     def run(self, columns: Ints, budget: Budget) -> Widened:
@@ -40,10 +45,10 @@ class Widening:
     def _widen(self, column: int) -> bool:
         """Whether it is known that the column could be no wider."""
         margins, outer, box = self._margins, self._margins.box, self._box
-        own, value = margins.pieces.of(column), margins.row.item(column)
-        self._column, self._home, self._doubts = column, margins.values[column], []
-        ends, room = margins.pieces.ends[own], self._room(self._values[own])
-        safe = (room[..., LOW, :] > 0).all(axis=-1)
+        own, value = slice(*self._first[column : column + 2]), margins.row.item(column)
+        self._column, self._doubts = column, []
+        ends, room = margins.pieces.ends[own], self._slack + self._rises[own]
+        safe: Bools = np.minimum.reduce(room[:, :, LOW], axis=2) > 0
         ranged = 0 if column in outer.listed else len(ends) - outer.missing.item(column)
         self._least = self._slack  # the room at the worst value taken so far
         for piece in range(ranged, len(ends)):
@@ -57,16 +62,17 @@ class Widening:
             good, start, at_start = safe[:ranged].ravel(), value, self._slack
             if value != value:  # Any one run of numbers will do.
                 start, at_start, known = self._anchor(numbers, room, good)
-            if start == start:
                 self._take(at_start)
+            if start == start:
                 at = int(numbers.searchsorted(start))
                 low = self._walk(start, at_start, numbers, room, good, range(at - 1, -1, -1))
                 high = self._walk(start, at_start, numbers, room, good, range(at, len(numbers)))
-        shift = margins.shift.copy()
-        known &= all([self._is_unsafe(number) for number in self._doubts])
-        if (shift != margins.shift).any():  # A tie was ruled on, so the doubt is gone.
-            self._slack = self._slack + (margins.shift - shift)
-            return self._widen(column)
+        for number in self._doubts:
+            shift = margins.shift.copy()
+            known &= self._is_unsafe(number)
+            if (shift != margins.shift).any():  # A tie was ruled on, so the doubt is gone.
+                self._slack = self._slack + (margins.shift - shift)
+                return self._widen(column)
         box.adopt(column, outer)
         box.missing[column] = value != value or (outer.missing[column] and safe[-1, 0])
         if column in outer.listed:
@@ -77,13 +83,11 @@ class Widening:
         self._slack = self._least
         return known
 
-    def _room(self, values: Floats) -> Floats:
-        """The slack that would be left with the column at these values."""
-        return np.asarray(self._slack + (values - self._home))
-
     def _room_at(self, numbers: Floats) -> Floats:
+        """The slack that would be left with the column at each of these."""
         terms, sizes = self._margins.model.at(np.array([self._column]), numbers[None])
-        return self._room(self._margins.sums.values(terms[0], sizes[0]))
+        values = self._margins.sums.values(terms[0], sizes[0])
+        return np.asarray(self._slack + (values - self._margins.values[self._column]))
 
     def _take(self, room: Floats) -> None:
         self._least = np.minimum(self._least, room)
@@ -96,26 +100,27 @@ class Widening:
         """A safe number or NaN, the room there, and whether NaN is known to be all there is."""
         for end in np.flatnonzero(good)[-1:].tolist():
             return numbers.item(end), room[end], True
-        known = True
+        known, model, column = True, self._margins.model, self._column
         for end in range(0, len(numbers), 2):  # A slope may be safe only in its middle.
-            (low, high), pair = numbers[end : end + 2].tolist(), room[end : end + 2]
-            if (pair[:, HIGH].max(axis=0) < 0).any():
-                continue
-            at_low, at_high = pair[:, LOW]
+            (low, high), (at_low, at_high) = numbers[end : end + 2], room[end : end + 2, HIGH]
             share = at_low / np.where(at_low == at_high, np.inf, at_low - at_high)
-            since, until = share[at_low <= 0].max(initial=0), share[at_high <= 0].min(initial=1)
+            since, until = share[at_low < 0].max(initial=0), share[at_high < 0].min(initial=1)
+            if ((at_low < 0) & (at_high < 0)).any() or since > until:
+                continue
             guesses = self._numbers(low, high, np.append((since + until) / 2, _EVENLY))
             rooms = self._room_at(guesses)
             for at in np.flatnonzero(rooms[:, LOW].min(axis=1) > 0)[:1].tolist():
                 return guesses.item(at), rooms[at], True
-            known = False
+            # Along a straight slope, the whole numbers beside the middle were the only hope.
+            straight = self._margins.box.whole[column] and not model.curved[column]
+            known &= bool(straight and rooms[:, HIGH].min(axis=1).max() < 0)
         return np.nan, self._slack, known
 
     def _numbers(self, start: float, stop: float, shares: Floats) -> Floats:
         """Values of the column, in order from `start` to `stop`."""
-        numbers = start + (stop - start) * shares
+        numbers: Floats = start + (stop - start) * shares
         if self._margins.box.whole[self._column]:
-            numbers = np.round(np.append(numbers, numbers[0] + _NEXT))
+            numbers = np.rint(np.concatenate([numbers, numbers[0] + _NEXT]))
         numbers = np.sort(np.clip(numbers, min(start, stop), max(start, stop)))
         return numbers if start < stop else numbers[::-1]
 
@@ -136,22 +141,28 @@ class Widening:
     def _crossing(self, safe: float, at_safe: Floats, unsafe: float, at_unsafe: Floats) -> float:
         """Close in on where a slope uses up the room. One round does it for a straight one."""
         whole = self._margins.box.whole.item(self._column)
-        while abs(unsafe - safe) > 1 if whole else np.nextafter(safe, unsafe) != unsafe:
-            short, left = at_unsafe[LOW] <= 0, at_safe[LOW]
-            if not whole and (left <= at_safe[HIGH] - left)[short].any():
+        straight = not self._margins.model.curved.item(self._column)
+        # A little is kept back, so that later columns can still take values that lose nothing.
+        reserve = (not whole) * (at_safe[HIGH] - at_safe[LOW]) / 4
+        while abs(unsafe - safe) > 1 if whole else math.nextafter(safe, unsafe) != unsafe:
+            left, fall = at_safe[LOW], at_safe[LOW] - at_unsafe[LOW]
+            if whole and straight and min((at_safe[HIGH] - fall / abs(unsafe - safe)).tolist()) < 0:
+                return safe  # The very next number is too far.
+            short = at_unsafe[LOW] <= reserve
+            if not whole and any((short & (left <= 4 * reserve)).tolist()):
                 break  # What is left is less than the rounding band.
-            guess = (left[short] / (left[short] - at_unsafe[LOW, short])).min()
+            guess = ((left - 2 * reserve)[short] / fall[short]).min()
             shares = np.concatenate([[guess], guess * (1 + _SPREAD), _EVENLY])
             numbers = self._numbers(safe, unsafe, shares)
             room, before = self._room_at(numbers), (safe, unsafe)
-            count = int(np.append(room[:, LOW].min(axis=1) > 0, False).argmin())
+            count = int(np.append((room[:, LOW] > reserve).all(axis=1), False).argmin())
             if count:
                 safe, at_safe = numbers.item(count - 1), room[count - 1]
+                self._take(at_safe)
             if count < len(numbers):
                 unsafe, at_unsafe = numbers.item(count), room[count]
             if (safe, unsafe) == before:
                 break
-        self._take(at_safe)
         if whole:
             self._doubt(unsafe, at_unsafe)
         return safe
