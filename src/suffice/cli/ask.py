@@ -1,22 +1,25 @@
-"""From a model file and a table to printed answers."""
+"""From a model file and a table to printed answers.
+
+Everything typed is checked before the `Explainer` is made, since that may compile.
+"""
 
 from __future__ import annotations
 
-import json
-import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from suffice.answers.answer import Answer
-from suffice.cli import deciding, spelling
-from suffice.cli.domain_file import DomainFile, read_domain_file
+from suffice.answers.reason import Reason
+from suffice.cli import advice, auditing, deciding, output, spelling
 from suffice.cli.exits import Status
-from suffice.cli.reading import read_model, read_rows
+from suffice.cli.messages import as_typed
+from suffice.cli.reading import check_rows, read_rows
+from suffice.cli.rule_file import read_rule_file
+from suffice.cli.subject import load
 from suffice.errors import BadInput
-from suffice.explainer import Explainer
 
 _FEATURE_LISTS = ("features", "order")
 
@@ -24,41 +27,48 @@ _FEATURE_LISTS = ("features", "order")
 def ask(
     query: str,
     *,
-    model: Path,
     data: Path,
     row: int | None,
-    reference: Path | None,
-    domain: Path | None,
-    radius: float | None,
-    threshold: str | None,
-    tolerance: float | None,
-    classes: tuple[str, ...],
-    trust_pickle: bool,
-    as_json: bool,
+    form: str,
+    ranked: bool = False,
+    codes: tuple[str, ...] = (),
     **given: Any,
 ) -> Status:
-    """Everything typed is checked before the `Explainer` is made, since that may compile."""
-    reading, seen = read_model(model, reference, trust_pickle)
-    columns = [column.name for column in reading.columns]
-    rows = _select(read_rows(data, reading), row, data)
-    stated = DomainFile() if domain is None else read_domain_file(domain, columns)
-    decision, outcomes = deciding.interpret(reading, stated, threshold, tolerance, classes)
+    subject, options = load(**given)
+    sources = auditing.code_columns(codes, subject)
+    table = _select(read_rows(data, subject.reading, sources), row, data)
+    rows = table.drop(columns=sources)
+    check_rows(rows, subject.reading, data)
 
-    options = {name: value for name, value in given.items() if value not in (None, ())}
     for name in options.keys() & _FEATURE_LISTS:
-        options[name] = spelling.find_all(options[name], [*stated.groups, *columns], f"--{name}")
+        options[name] = spelling.find_all(options[name], subject.features, f"--{name}")
     if "target" in options:
-        options["target"] = deciding.target(options["target"], outcomes)
+        options["target"] = deciding.target(options["target"], subject.outcomes, "--target")
+    stated = subject.stated.advice if query == "why_not" else {}
+    from_file = stated.keys() - options.keys()
+    if query == "why_not":
+        options = stated | advice.from_options(options, subject)
+    if "target" in from_file:
+        options["target"] = deciding.target(stated["target"], subject.outcomes, "why_not.target")
+    if query == "audit":
+        claimed = auditing.claims(table[sources], subject, data) if sources else None
+        options["claimed"] = options.pop("features", claimed)
 
-    explainer = Explainer(
-        reading,
-        seen,
-        domain=stated.domain,
-        radius=stated.radius if radius is None else radius,
-        groups=stated.groups,
-        **decision,
-    )
-    return _print(rows.index, explainer.stream(rows, query, **options), as_json)
+    with as_typed(from_file, claimed="--codes" if sources else "--features"):
+        answers: Iterable[Answer] = subject.explainer().stream(rows, query, **options)
+        if ranked:
+            answers = _with_ranking(answers)
+        if query == "audit":
+            answers = auditing.with_summary(answers)
+        return output.show(rows.index, answers, form, ranked=ranked)
+
+
+def ask_rule(*, rule: Path, form: str, **given: Any) -> Status:
+    subject, limits = load(**given)
+    conditions, prediction = read_rule_file(rule, subject.columns, subject.outcomes)
+    with as_typed():
+        verdict = subject.explainer().implies(conditions, prediction, **limits)
+    return output.show([None], [verdict], form)
 
 
 def _select(table: pd.DataFrame, row: int | None, path: Path) -> pd.DataFrame:
@@ -70,16 +80,8 @@ def _select(table: pd.DataFrame, row: int | None, path: Path) -> pd.DataFrame:
     return table.iloc[[row]]
 
 
-def _print(numbers: Iterable[int], answers: Iterable[Answer], as_json: bool) -> Status:
-    refuted, complete, gap = False, True, ""
-    # Being strict also runs the answers to their end, where a held-back Ctrl-C is raised.
-    for number, answer in zip(numbers, answers, strict=True):
-        if as_json:
-            text = json.dumps({"row": number, **answer.to_dict()}, allow_nan=False)
-        else:
-            text, gap = f"{gap}Row {number}: {answer}", "\n"
-        sys.stdout.write(f"{text}\n")  # in one piece, so that Ctrl-C leaves no half line
-        sys.stdout.flush()
-        refuted |= answer.status == "refuted"
-        complete &= answer.complete
-    return Status.REFUTED if refuted else Status.ANSWERED if complete else Status.INCOMPLETE
+def _with_ranking(answers: Iterable[Answer]) -> Iterator[Answer]:
+    for answer in answers:
+        assert isinstance(answer, Reason)
+        _ = answer.ranked  # A reason shows its ranking once that has been asked for.
+        yield answer

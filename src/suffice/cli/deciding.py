@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
-from suffice.cli import spelling
+from suffice.cli import numbers, spelling
 from suffice.cli.domain_file import DomainFile
 from suffice.columns.features import as_list
-from suffice.columns.values import Range
 from suffice.decisions.settings import settle
 from suffice.errors import BadInput
 from suffice.readers.reading import Reading
@@ -37,30 +35,22 @@ def interpret(
     return given, None if outcomes is None else outcomes.tolist()
 
 
-def target(typed: str, outcomes: Sequence[Any] | None) -> Any:
+def target(typed: str, outcomes: Sequence[Any] | None, where: str) -> Any:
     if outcomes is not None:
-        return spelling.find(typed, outcomes, "--target")
-    low, is_range, high = typed.partition("..")
+        return spelling.find(typed, outcomes, where)
     try:
-        if not is_range:
-            return _number(typed)
-        if (low.strip() or high.strip()) and not high.startswith("."):
-            return Range(
-                _number(low) if low.strip() else -math.inf,
-                _number(high) if high.strip() else math.inf,
-            )
+        return numbers.span(typed) if ".." in typed else numbers.finite(typed)
     except ValueError:
-        pass
-    raise BadInput(
-        f"--target is {typed!r}. For a regressor, give a number, or a range from low to high, as "
-        "in 100..200, 100.. or ..200."
-    )
+        raise BadInput(
+            f"{where} is {typed!r}. For a regressor, give a number, or a range from low to high, "
+            "as in 100..200, 100.. or ..200."
+        ) from None
 
 
 def _threshold(typed: str) -> Any:
-    name, has_class, numbers = typed.rpartition("=")
+    name, has_class, listed = typed.rpartition("=")
     try:
-        cuts = [_number(number) for number in numbers.split(",")]
+        cuts = [numbers.finite(number) for number in listed.split(",")]
     except ValueError as error:
         raise BadInput(
             f"--threshold is {typed!r}. Write it as 0.3, as bad=0.3, or as bad=0.3,0.6 for bands."
@@ -73,9 +63,3 @@ def _class(typed: str, cuts: Any, own: list[Any], classes: Any) -> Any:
     """With several cuts the new names are those of the bands, so only the model's own count."""
     renamed = as_list(classes) if classes is not None and len(as_list(cuts)) == 1 else []
     return spelling.find(typed, [*renamed, *own], "--threshold")
-
-
-def _number(typed: str) -> float:
-    if not math.isfinite(number := float(typed)):
-        raise ValueError(typed)
-    return number

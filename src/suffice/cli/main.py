@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import io
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -30,24 +31,43 @@ def commands() -> None:
 
 
 @commands.command()
-@options.for_rows(*options.SEARCH)
+@options.for_rows(*options.SEARCH, *options.REASON)
 def why(**given: Any) -> Status:
     """Find columns that force the prediction."""
     return _ask("why", given)
 
 
 @commands.command()
-@options.for_rows(*options.SEARCH, options.target, options.allow_missing)
+@options.for_rows(*options.SEARCH, *options.ADVICE)
 def why_not(**given: Any) -> Status:
     """Find a change that flips the prediction."""
     return _ask("why_not", given)
 
 
 @commands.command()
-@options.for_rows(options.features)
-def check(**given: Any) -> Status:
-    """Prove or refute that some columns force the prediction."""
-    return _ask("is_sufficient", given)
+@options.for_rows(options.features, options.rule, needs_data=False)
+def check(rule: Path | None, **given: Any) -> Status:
+    """Prove or refute that some columns force the prediction, or that a rule does."""
+    if bool(given["features"]) == bool(rule) or bool(given["data"]) == bool(rule):
+        raise click.UsageError("Give either DATA and --features, or --rule without DATA.")
+    if rule is None:
+        return _ask("is_sufficient", given)
+    del given["data"], given["n_jobs"]
+    if given.pop("row") is not None:
+        raise click.UsageError("--row does not go with --rule, which is about every input.")
+    form = _form(given)
+    from suffice.cli.ask import ask_rule
+
+    return ask_rule(rule=rule, form=form, **given)
+
+
+@commands.command()
+@options.for_rows(options.features, options.codes)
+def audit(**given: Any) -> Status:
+    """Prove or refute reason codes, and name what they lack."""
+    if bool(given["features"]) == bool(given["codes"]):
+        raise click.UsageError("Give either --codes, for each row's own, or --features, for all.")
+    return _ask("audit", given)
 
 
 @commands.command()
@@ -59,9 +79,18 @@ def demo() -> None:
 
 
 def _ask(query: str, given: dict[str, Any]) -> Status:
+    form = _form(given)
     from suffice.cli.ask import ask
 
-    return ask(query, **given)
+    return ask(query, form=form, **given)
+
+
+def _form(given: dict[str, Any]) -> str:
+    """Takes the options that choose it out of `given`."""
+    as_json, as_csv = given.pop("as_json"), given.pop("as_csv")
+    if as_json and as_csv:
+        raise click.UsageError("Give either --json or --csv.")
+    return "json" if as_json else "csv" if as_csv else "words"
 
 
 def main() -> None:

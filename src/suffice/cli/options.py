@@ -1,4 +1,4 @@
-"""The commands' options. One that `ask` does not name goes to the query as a keyword argument."""
+"""The commands' options. One that nothing else takes goes to the query as a keyword argument."""
 
 from __future__ import annotations
 
@@ -21,13 +21,33 @@ _amount = partial(click.option, type=click.FloatRange(min=0))
 _names = partial(click.option, multiple=True, metavar="A,B")
 _flag = partial(click.option, is_flag=True)
 
-features = _names("--features", required=True, help='The columns said to suffice; "" for none.')
-target = click.option(
-    "--target",
-    metavar="CLASS",
-    help="The class or band to reach, or a number or LOW..HIGH.  [default: any other]",
+features = _names("--features", help='The columns said to suffice; "" for none.')
+rule = _file("--rule", metavar="FILE", help="A TOML file of conditions and their prediction.")
+codes = _names("--codes", help="The columns of DATA that hold each row's reason codes.")
+
+REASON: tuple[Option, ...] = (
+    _flag("--widen", help="Give intervals and sets of categories, as wide as can be."),
+    _flag("--ranked", help="Also order the reason's features, the most decisive first."),
 )
-allow_missing = _flag("--allow-missing", help="Let a change blank a value, where the domain does.")
+
+ADVICE: tuple[Option, ...] = (
+    click.option(
+        "--target",
+        metavar="CLASS",
+        help="The class or band to reach, or a number or LOW..HIGH.  [default: any other]",
+    ),
+    _names("--keep", help="Columns that must not change."),
+    _names("--only-up", help="Columns that must not fall."),
+    _names("--only-down", help="Columns that must not rise."),
+    _names(
+        "--change",
+        metavar="A[=VALUES]",
+        help="The only columns that may move, and to where: A=LOW..HIGH or A=x,y.",
+    ),
+    _names("--cost", metavar="A=N|distance", help="Find the cheapest change at these costs."),
+    _amount("--margin", metavar="M", help="How far past the threshold the change must lead."),
+    _flag("--allow-missing", help="Let a change blank a value, where the domain does."),
+)
 
 SEARCH: tuple[Option, ...] = (
     click.option(
@@ -37,12 +57,6 @@ SEARCH: tuple[Option, ...] = (
     ),
     _count("--at-most", help="Find a set of at most N columns, or prove that none exists."),
     _names("--order", help="The columns to try to leave out first."),
-)
-
-_ROWS: tuple[Option, ...] = (
-    click.argument("model", type=_PATH),
-    click.argument("data", type=_PATH),
-    click.option("--row", type=int, metavar="N", help="One row, from 0.  [default: every row]"),
 )
 
 _DECISION: tuple[Option, ...] = (
@@ -58,7 +72,7 @@ _DECISION: tuple[Option, ...] = (
 
 _SETTINGS: tuple[Option, ...] = (
     _file("--reference", metavar="TABLE", help="Free columns range over the values of this table."),
-    _file("--domain", metavar="FILE", help="A TOML file of ranges, groups and other settings."),
+    _file("--domain", metavar="FILE", help="A TOML file of ranges, groups and constraints."),
     _amount("--radius", metavar="R", help="Free columns stay within R of the row."),
     _amount(
         "--time-limit",
@@ -68,10 +82,18 @@ _SETTINGS: tuple[Option, ...] = (
     _count("--effort", help="Search steps a row, in place of seconds, so that answers repeat."),
     click.option("--jobs", "n_jobs", type=int, metavar="N", help="Threads; -1 for every core."),
     _flag("--json", "as_json", help="Print one JSON object a line."),
+    _flag("--csv", "as_csv", help="Print a table that is safe to open in a spreadsheet."),
 )
 
 
-def for_rows(*own: Option) -> Option:
+def for_rows(*own: Option, needs_data: bool = True) -> Option:
     """What every question about the rows of a table takes, with the command's own options."""
-    every = (*_ROWS, *own, *_DECISION, *_SETTINGS)
+    every = (
+        click.argument("model", type=_PATH),
+        click.argument("data", type=_PATH, required=needs_data),
+        click.option("--row", type=int, metavar="N", help="One row, from 0.  [default: every row]"),
+        *own,
+        *_DECISION,
+        *_SETTINGS,
+    )
     return lambda command: reduce(lambda inner, option: option(inner), reversed(every), command)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -18,8 +19,9 @@ def spelled(text: Any, known: Sequence[Hashable]) -> Any:
     """What a cell of a text file stands for. Text stays itself unless the categories are not."""
     if not isinstance(text, str) or text in known:
         return text
+    composed = normalize("NFC", text)  # An accent may be saved apart from its letter.
     for category in known:  # A reader of files trims its cells.
-        if isinstance(category, str) and category.strip() == text:
+        if isinstance(category, str) and normalize("NFC", category.strip()) == composed:
             return category
     if all(isinstance(category, str) for category in known):
         return text
