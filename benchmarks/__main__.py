@@ -13,6 +13,7 @@ SUITES = {
     "other-trees": lambda given: trees.run(workloads.OTHERS, given.seed, given.rows),
     "linear": lambda given: linear.run(given.seed, given.rows),
     "overheads": lambda given: overheads.run(given.seed),
+    "deployed": lambda given: deployed.run(given.seed, given.rows),
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
