@@ -6,7 +6,7 @@ import os
 for variable in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS":
     os.environ[variable] = "1"  # Read once, when the libraries load.
 
-from benchmarks import linear, overheads, trees, workloads  # noqa: E402
+from benchmarks import deployed, linear, overheads, trees, workloads  # noqa: E402
 
 SUITES = {
     "trees": lambda given: trees.run(given.workloads or workloads.NAMES, given.seed, given.rows),
