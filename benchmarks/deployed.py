@@ -64,7 +64,6 @@ def _flips(pipeline, X, rows) -> list[str]:
         ]
         cells += [
             figure(1e3 * np.median([seconds for seconds, _ in runs])),
-            figure(1e3 * np.median([flip.seconds for _, flip in runs])),
             f"{sum(flip.complete for _, flip in runs)} of {len(runs)}",
         ]
     return cells
@@ -73,10 +72,7 @@ def _flips(pipeline, X, rows) -> list[str]:
 _TABLES = {
     _against_bare: ("pipeline, ms a row", "bare model", "ratio (target 1.5)", "ready, s (2)"),
     _widening: ("plain reason, ms", "widened, ms", "ratio (target 10)"),
-    _flips: (
-        *("median flip by column, ms (target 20)", "its search", "proved"),
-        *("by distance, ms (20)", "its search", "proved"),
-    ),
+    _flips: ("median flip by column, ms (target 20)", "proved", "by distance, ms (20)", "proved"),
 }
 
 
