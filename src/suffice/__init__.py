@@ -10,6 +10,7 @@ from suffice.errors import BadInput, SufficeError, Undecided, UnsupportedModel
 if TYPE_CHECKING:
     from suffice.answers.contrast import Contrast
     from suffice.answers.reason import Reason
+    from suffice.answers.share import Share
     from suffice.answers.verdict import Verdict
     from suffice.columns.features import Observed
     from suffice.columns.values import OneOf, Range
@@ -25,6 +26,7 @@ __all__ = [
     "OneOf",
     "Range",
     "Reason",
+    "Share",
     "SufficeError",
     "Undecided",
     "UnsupportedModel",
@@ -40,6 +42,7 @@ _HOMES = {
     "OneOf": "columns.values",
     "Range": "columns.values",
     "Reason": "answers.reason",
+    "Share": "answers.share",
     "Verdict": "answers.verdict",
 }
 

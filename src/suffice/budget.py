@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from numbers import Integral, Real
 from time import perf_counter
 
@@ -56,7 +56,7 @@ class Budget:
         self.limits = limits
         self.started = perf_counter()
         self.spent = 0
-        self._share = 1.0
+        self._until, self._last_step = limits.seconds, limits.steps
 
     @property
     def elapsed(self) -> float:
@@ -67,22 +67,29 @@ class Budget:
         return self.grant(1.0) == 0
 
     @contextmanager
-    def keeping_back(self, share: float) -> Iterator[None]:
-        """Inside the block, run out while this share of what is allowed now is still left."""
-        before = self._share
-        self._share *= 1 - share
+    def _within(self, until: float, last_step: int) -> Iterator[None]:
+        before = self._until, self._last_step
+        self._until, self._last_step = until, min(last_step, self._last_step)
         try:
             yield
         finally:
-            self._share = before
+            self._until, self._last_step = before
+
+    def keeping_back(self, share: float) -> AbstractContextManager[None]:
+        """Inside the block, run out while this share of what is left now still is."""
+        now, steps = self.elapsed, math.ceil((self._last_step - self.spent) * (1 - share))
+        until = min(self._until, now + (self._until - now) * (1 - share))
+        return self._within(until, self.spent + steps)
+
+    def at_most(self, steps: int | None) -> AbstractContextManager[None]:
+        return self._within(self._until, self.spent + (UNLIMITED if steps is None else steps))
 
     def grant(self, pace: float) -> int:
         """The steps that a kernel may take now, at about `pace` steps a second; 0 means stop."""
-        left = self.limits.seconds * self._share - (perf_counter() - self.started)
+        left = self._until - (perf_counter() - self.started)
         if left <= 0 or self.limits.cancelled:
             return 0
-        steps_left = math.ceil(self.limits.steps * self._share) - self.spent
-        return max(0, min(int(min(left, _SLICE_SECONDS) * pace) + 1, steps_left))
+        return max(0, min(int(min(left, _SLICE_SECONDS) * pace) + 1, self._last_step - self.spent))
 
     def planned_steps(self, pace: float) -> int:
         """The whole budget in steps. It never reads the clock, so plans made from it repeat."""

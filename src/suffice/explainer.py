@@ -14,7 +14,9 @@ from numpy.typing import NDArray
 
 from suffice.answers.answer import Answer
 from suffice.answers.contrast import Contrast
+from suffice.answers.enumeration import Enumeration
 from suffice.answers.reason import Reason
+from suffice.answers.share import Share
 from suffice.answers.verdict import Verdict
 from suffice.arrays import Floats
 from suffice.budget import TIME_LIMIT, Limits
@@ -29,14 +31,23 @@ from suffice.decisions.decision import Decision
 from suffice.engines.choose import engine_for
 from suffice.errors import BadInput
 from suffice.progress import with_progress
-from suffice.queries import batch
+from suffice.queries import batch, enumeration, relevance
 from suffice.queries.audit import AuditClaims
+from suffice.queries.claims import (
+    CanFlip,
+    IsBiased,
+    IsMonotone,
+    IsNecessary,
+    IsRedundant,
+    IsSufficient,
+)
+from suffice.queries.completions import CountCompletions
 from suffice.queries.constraints import Distance
-from suffice.queries.context import Context, Result
+from suffice.queries.context import Case, Context, Result
 from suffice.queries.contrasts import WhyNot
+from suffice.queries.options import MINIMAL
 from suffice.queries.reasons import Why
 from suffice.queries.rules import implies
-from suffice.queries.sufficiency import IsSufficient
 from suffice.readers.copy import Copy
 from suffice.readers.load import read
 from suffice.readers.reading import Reading
@@ -47,6 +58,11 @@ _QUERIES: dict[str, Callable[..., batch.Query[Answer]]] = {
     "why": Why,
     "why_not": WhyNot,
     "is_sufficient": IsSufficient,
+    "can_flip": CanFlip,
+    "is_necessary": IsNecessary,
+    "is_redundant": IsRedundant,
+    "is_biased": IsBiased,
+    "completions": CountCompletions,
     "audit": AuditClaims,
 }
 _State = tuple[Decision, Features, Domains, Floats | None]
@@ -61,6 +77,7 @@ class Explainer:
     is how far a regressor's prediction may move and still count as the same. A pickle or joblib
     file runs code when it is loaded, so it is loaded only with `trust_pickle`.
 
+    Leave `row` out to ask about every input of the domain.
     Every query takes `time_limit`, in seconds a row, and `effort`, in search steps a row.
     """
 
@@ -94,8 +111,9 @@ class Explainer:
         return context.decision, context.features, context.domains, context.data
 
     def __setstate__(self, state: _State) -> None:
-        decision, features, domains, _ = state
+        decision, features, domains, data = state
         engine = engine_for(decision.copy.model, features.member_columns, domains.usual.box)
+        engine.seeds = data
         engine.prepare(decision.likely_goals())
         load_kernels()
         self._context, self._schema = Context(*state, engine), decision.copy.schema
@@ -112,7 +130,7 @@ class Explainer:
     def is_sufficient(
         self,
         features: Iterable[Name] | Name,
-        row: Any,
+        row: Any = None,
         *,
         time_limit: float | None = TIME_LIMIT,
         effort: int | None = None,
@@ -122,24 +140,28 @@ class Explainer:
 
     def why(
         self,
-        row: Any,
-        size: str = "minimal",
+        row: Any = None,
+        size: str = MINIMAL,
         at_most: int | None = None,
         order: Iterable[Name] | None = None,
         *,
         widen: bool = False,
+        share: float | None = None,
+        measure: str = "uniform",
         time_limit: float | None = TIME_LIMIT,
         effort: int | None = None,
     ) -> Reason:
         """Features that force the row's prediction. `order` lists those to try to drop first.
 
         With `widen`, the conditions are intervals and sets of categories, as wide as can be.
+        With `share`, they need keep the prediction only on that share of completions.
         """
-        return self._ask(Why(self._context, size, at_most, order, widen), row, time_limit, effort)
+        query = Why(self._context, size, at_most, order, widen, share, measure)
+        return self._ask(query, row, time_limit, effort)
 
     def why_not(
         self,
-        row: Any,
+        row: Any = None,
         size: str = "minimal",
         target: Any = None,
         keep: Iterable[Name] = (),
@@ -164,6 +186,112 @@ class Explainer:
         advice = keep, only_up, only_down, change, cost, margin
         query = WhyNot(self._context, size, target, *advice, at_most, order, allow_missing)
         return self._ask(query, row, time_limit, effort)
+
+    def can_flip(
+        self,
+        features: Iterable[Name] | Name,
+        row: Any = None,
+        *,
+        time_limit: float | None = TIME_LIMIT,
+        effort: int | None = None,
+    ) -> Verdict:
+        """Whether changing only these can change the prediction; globally, of every input."""
+        return self._ask(CanFlip(self._context, features), row, time_limit, effort)
+
+    def is_necessary(
+        self,
+        feature: Name,
+        row: Any = None,
+        *,
+        time_limit: float | None = TIME_LIMIT,
+        effort: int | None = None,
+    ) -> Verdict:
+        """Whether every reason has this feature; globally, at every input."""
+        return self._ask(IsNecessary(self._context, feature), row, time_limit, effort)
+
+    def is_redundant(
+        self,
+        feature: Name,
+        row: Any = None,
+        *,
+        time_limit: float | None = TIME_LIMIT,
+        effort: int | None = None,
+    ) -> Verdict:
+        """Whether no minimal reason has this feature; globally, at any input."""
+        return self._ask(IsRedundant(self._context, feature), row, time_limit, effort)
+
+    def is_biased(
+        self,
+        protected: Iterable[Name] | Name,
+        row: Any = None,
+        *,
+        time_limit: float | None = TIME_LIMIT,
+        effort: int | None = None,
+    ) -> Verdict:
+        """Whether these alone can change the prediction; globally, of some input."""
+        return self._ask(IsBiased(self._context, protected), row, time_limit, effort)
+
+    def is_monotone(
+        self,
+        feature: Name,
+        increasing: bool = True,
+        *,
+        time_limit: float | None = TIME_LIMIT,
+        effort: int | None = None,
+    ) -> Verdict:
+        """Whether raising it never moves a prediction the other way, in the order of `classes`."""
+        return self._ask(IsMonotone(self._context, feature, increasing), None, time_limit, effort)
+
+    def completions(
+        self,
+        features: Iterable[Name] | Name,
+        row: Any = None,
+        measure: str = "uniform",
+        *,
+        time_limit: float | None = TIME_LIMIT,
+        effort: int | None = None,
+    ) -> Share:
+        """The share of completions that keep the prediction when these features are fixed."""
+        return self._ask(
+            CountCompletions(self._context, features, measure), row, time_limit, effort
+        )
+
+    def features(
+        self,
+        row: Any = None,
+        *,
+        time_limit: float | None = TIME_LIMIT,
+        effort: int | None = None,
+    ) -> pd.DataFrame:
+        """Each feature's `status`: necessary, relevant, redundant or undecided, with a witness."""
+        limits, case = Limits(time_limit, effort), self._case(row)
+        if case is None:
+            return relevance.globally(self._context, limits)
+        return relevance.at_row(self._context, case, limits)
+
+    def reasons(
+        self,
+        row: Any = None,
+        *,
+        time_limit: float | None = TIME_LIMIT,
+        effort: int | None = None,
+    ) -> Enumeration[Reason]:
+        """Every minimal reason, each found only when it is asked for."""
+        return enumeration.reasons(self._context, self._case(row), Limits(time_limit, effort))
+
+    def contrasts(
+        self,
+        row: Any = None,
+        *,
+        allow_missing: bool = False,
+        time_limit: float | None = TIME_LIMIT,
+        effort: int | None = None,
+    ) -> Enumeration[Contrast]:
+        """Every minimal set whose change flips the prediction, each found when it is asked for."""
+        query = WhyNot(self._context, allow_missing=allow_missing)
+        return enumeration.contrasts(
+            self._context, self._case(row), query, Limits(time_limit, effort)
+        )
 
     def implies(
         self,
@@ -238,10 +366,18 @@ class Explainer:
         chunks = batch.run(context, ask, context.cases(rows), Limits(time_limit, effort), n_jobs)
         return with_progress(chunks, len(rows.values), progress)
 
+    def _case(self, row: Any) -> Case | None:
+        if row is None:
+            self._context.domains.everywhere("A global question")
+            return None
+        return self._context.cases(self._schema.one(row))[0]
+
     def _ask(
-        self, query: batch.Query[Result], row: Any, time_limit: float | None, effort: int | None
+        self, query: batch.AnyScope[Result], row: Any, time_limit: float | None, effort: int | None
     ) -> Result:
-        limits, (case,) = Limits(time_limit, effort), self._context.cases(self._schema.one(row))
+        limits, case = Limits(time_limit, effort), self._case(row)
+        if case is None:
+            return query.everywhere(limits)
         return batch.confirm(self._context, [query(case, limits)])[0]
 
 

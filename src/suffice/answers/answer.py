@@ -79,6 +79,7 @@ class SetAnswer(Answer):
     undecided: tuple[Name, ...] = ()
     at_most: int | None = None
     prediction: Any = None
+    everywhere: bool = False  # it is about every input, and not one row
 
     @property
     def status(self) -> str:
@@ -105,7 +106,11 @@ class SetAnswer(Answer):
     def _strength(self, thing: str) -> str:
         if self.guarantee == "smallest":
             return f"No smaller {thing} exists."
-        if self.guarantee == "valid":
+        if self.guarantee == "valid" and not self.undecided:
+            text = f"Some {self.noun} may not be needed."
+        elif self.guarantee == "irreducible":
+            text = f"No single {self.noun} can be left out."
+        elif self.guarantee == "valid":
             text = f"The search ended before it knew whether it needs {in_words(self.undecided)}."
         else:
             text = f"No {self.noun} can be left out."

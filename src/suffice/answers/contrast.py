@@ -8,7 +8,7 @@ from typing import Any
 from suffice.answers.answer import SetAnswer
 from suffice.answers.changed import Changed
 from suffice.answers.lazy import Lazy
-from suffice.answers.wording import change, condition
+from suffice.answers.wording import change, condition, in_words
 from suffice.columns.column import Name
 from suffice.columns.values import Values, show
 
@@ -48,7 +48,18 @@ class Contrast(SetAnswer):
         own = {"original_prediction": self.original_prediction, "changes": self.changed}
         return own | {"conditions": self.conditions} | super()._details()
 
+    def _everywhere(self) -> str:
+        if self.features is not None:
+            found = f"Changing only {in_words(self.features)} can flip every input's prediction."
+            return f"{found}\nProved. {self._strength('set')} {self._scope()}"
+        what = "set" if self.at_most is None else f"set of at most {self._count(self.at_most)}"
+        if self.exists is None:
+            return f"No {what} that can flip every input was found in time; one may exist."
+        return f"Proved: no {what} can flip every input. {self._scope()}"
+
     def __str__(self) -> str:
+        if self.everywhere:
+            return self._everywhere()
         predicted = f"Predicted {self.describe(self.original_prediction)}."
         if self.features is None or self.changes is None or self.conditions is None:
             return f"{predicted} {self._nothing()}"

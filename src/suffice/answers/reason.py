@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 from suffice.answers.answer import SetAnswer
 from suffice.answers.lazy import Lazy
-from suffice.answers.wording import condition, in_words
+from suffice.answers.wording import DRAWN, condition, in_words, label, percent
 from suffice.columns.column import Name
 
 
@@ -19,6 +20,10 @@ class Reason(SetAnswer):
     ranking: Lazy[tuple[Name, ...]] | None
     widened: dict[Name, Any] | None = None
     unwidened: tuple[Name, ...] = ()  # columns whose conditions might be wider still
+    asked_share: Fraction | None = None
+    share: Fraction | float | None = None  # a certain lower bound, or else a sample's own share
+    confidence: float | None = None  # that a sampled share shows the asked one to be reached
+    measure: str | None = None
 
     @property
     def conditions(self) -> dict[Name, Any] | None:
@@ -32,36 +37,69 @@ class Reason(SetAnswer):
         """The features, first the one whose freeing lets the score fall furthest."""
         return self.ranking.get() if self.ranking else None
 
+    def summary(self) -> dict[str, Any]:
+        if self.asked_share is None:
+            return super().summary()
+        share = None if self.share is None else float(self.share)
+        about = {"share": share, "confidence": self.confidence, "measure": self.measure}
+        return super().summary() | about
+
     def _details(self) -> dict[str, Any]:
         ranked = {"ranked": self.ranked} if self.ranking and self.ranking.known else {}
         return {"conditions": self.conditions, **ranked, **super()._details()}
 
     def __str__(self) -> str:
-        predicted = f"Predicted {self.describe(self.prediction)}"
-        if self.features is None or self.conditions is None or self.own_values is None:
-            bound = f"of at most {self._count(self.at_most or 0)}"
+        predicted = "" if self.everywhere else f"Predicted {self.describe(self.prediction)}"
+        if self.features is None:
+            what = (
+                f"{'global ' * self.everywhere}reason of at most {self._count(self.at_most or 0)}"
+            )
+            start = predicted and f"{predicted}. "
             if self.exists is False:
-                return f"{predicted}. Proved: no reason {bound} exists. {self._scope()}"
-            return f"{predicted}. No reason {bound} was found in time; one may exist."
-        count, others = len(self.features), self.feature_count - len(self.features)
-        if count == 0:
-            return f"{predicted} whatever the {self.noun}s are.\nProved. {self._scope()}"
-        these = f"this 1 of {self._count(self.feature_count)} holds"
-        if count > 1:
-            these = f"these {count} of {self._count(self.feature_count)} hold"
-        rest = "the other is" if others == 1 else f"the other {others} are"
-        lines = [f"{predicted} whenever {these}{f', whatever {rest}' if others else ''}:"]
+                return f"{start}Proved: no {what} exists. {self._scope()}"
+            return f"{start}No {what} was found in time; one may exist."
+        if self.conditions is None or self.own_values is None:
+            share = f"{len(self.features)} of {self._count(self.feature_count)}"
+            names = "".join(f"\n  {label(name)}" for name in self.features)
+            proof = f"Proved. {self._strength('set')} {self._scope()}"
+            return (
+                f"Every prediction depends on {share} alone{':' if names else '.'}{names}\n{proof}"
+            )
         values = self.own_values.get()
+        lines = [predicted + self._whenever(len(self.features))]
         lines += [
             f"  {condition(name, held, self.domain[name], values[name])}"
             for name, held in self.conditions.items()
         ]
-        proof = f"Proved. {self._strength('reason')}"
-        if self.unwidened:
-            proof += f" The search ended while {in_words(self.unwidened)} might still be widened."
-        elif self.widened:
-            proof += " No condition can be widened."
-        lines += [proof, self._scope(self.conditions)]
+        lines += [
+            self._proof(),
+            DRAWN[self.measure] if self.measure else self._scope(self.conditions),
+        ]
         if self.ranking and self.ranking.known:
             lines.append(f"Most decisive first: {', '.join(map(str, self.ranking.get()))}.")
         return "\n".join(lines)
+
+    def _whenever(self, count: int) -> str:
+        others, total = self.feature_count - count, self._count(self.feature_count)
+        these = f"this 1 of {total} holds" if count == 1 else f"these {count} of {total} hold"
+        if self.share is not None:
+            often = f"{'about' if self.confidence else 'at least'} {percent(self.share)}"
+            when = f" when {these}:" if count else ", with nothing fixed."
+            return f" on {often} of completions{when}"
+        if count == 0:
+            return f" whatever the {self.noun}s are."
+        rest = "the other is" if others == 1 else f"the other {others} are"
+        return f" whenever {these}{f', whatever {rest}' if others else ''}:"
+
+    def _proof(self) -> str:
+        if self.confidence and self.asked_share:
+            return (
+                f"Sampled, not proved: at {100 * self.confidence:g}% confidence, the share is "
+                f"at least {percent(self.asked_share)}."
+            )
+        proof = f"Proved. {self._strength('reason')}" if self.features else "Proved."
+        if self.unwidened:
+            return (
+                f"{proof} The search ended while {in_words(self.unwidened)} might still be widened."
+            )
+        return f"{proof} No condition can be widened." if self.widened else proof

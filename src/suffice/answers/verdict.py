@@ -7,6 +7,7 @@ from typing import Any
 
 from suffice.answers.answer import Answer
 from suffice.answers.changed import Changed
+from suffice.answers.shown import Shown
 from suffice.answers.wording import change, condition, in_words
 from suffice.columns.column import Name
 from suffice.columns.values import show
@@ -23,7 +24,9 @@ class Verdict(Answer):
     features: tuple[Name, ...]
     changed: Changed | None = None
     witness_prediction: Any = None
-    invented: dict[Name, Any] | None = None  # the witness, where it stems from no row of the user's
+    shown: tuple[Shown, ...] = ()  # the witness, where it stems from no row of the user's
+    note: str = ""
+    obstacle: str = "the search ended before it could tell"
 
     @property
     def status(self) -> str:
@@ -32,7 +35,7 @@ class Verdict(Answer):
     @property
     def witness(self) -> tuple[Any, ...] | None:
         """The rows that show the result, where rows can."""
-        return (self.changed.row,) if self.changed else None
+        return (self.changed.row,) if self.changed else tuple(one.row for one in self.shown) or None
 
     def __bool__(self) -> bool:
         if self.holds is None:
@@ -52,21 +55,31 @@ class Verdict(Answer):
         }
 
     def _details(self) -> dict[str, Any]:
-        shown = {"changes": self.changed} if self.invented is None else {"witness": self.invented}
-        return {"claim": self.claim, **shown, "witness_prediction": self.witness_prediction}
+        local = {"changes": self.changed, "witness_prediction": self.witness_prediction}
+        return {"claim": self.claim, **({"witness": self.shown} if self.shown else local)}
 
     def __str__(self) -> str:
-        claim = f"Claim: {self.claim}."
+        lines = [f"Claim: {self.claim}."]
+        ruling = "Proved." if self.holds else "Refuted."
         if self.holds is None:
-            return f"{claim}\nUndecided: the search ended before it could tell."
-        if self.changed is None:
-            return f"{claim}\nProved. {self._scope(self.features)}"
-        refuted = f"Refuted. The model itself predicts {show(self.witness_prediction)}"
-        if self.invented is not None:
-            values = [f"  {condition(*item)}" for item in self.invented.items()]
-            return "\n".join([claim, f"{refuted} for this row:", *values])
-        changes = [f"  {change(name, *both)}" for name, both in self.changed.changes.items()]
-        return "\n".join([claim, f"{refuted} after this change:", *changes])
+            lines.append(f"Undecided: {self.obstacle}.")
+        elif self.changed is not None:
+            told = show(self.witness_prediction)
+            lines.append(f"{ruling} The model itself predicts {told} after this change:")
+            lines += [f"  {change(name, *both)}" for name, both in self.changed.changes.items()]
+        elif self.shown:
+            first, *second = self.shown
+            lines.append(
+                f"{ruling} The model itself predicts {show(first.prediction)} for this row:"
+            )
+            lines += [f"  {condition(*item)}" for item in first.values.items()]
+            for other in second:
+                lines.append(f"and {show(other.prediction)} after this change:")
+                both = zip(first.values.items(), other.values.values(), strict=True)
+                lines += [f"  {change(n, a, b)}" for (n, a), b in both if show(a) != show(b)]
+        else:
+            lines.append(f"{ruling} {self._scope(self.features)}")
+        return "\n".join([*lines, self.note] if self.note else lines)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -4,12 +4,24 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any
 
 from suffice.columns.column import Name
 from suffice.columns.names import MOST_LISTED
 from suffice.columns.rounding import short_number
 from suffice.columns.values import OneOf, Range, Values, is_missing, show
+
+DRAWN = {
+    "uniform": "Free columns are drawn uniformly from their domains.",
+    "columns": "Each free column is drawn by its own frequencies in the data.",
+    "rows": "Free columns are filled in from whole rows of the data.",
+}
+
+
+def percent(share: Fraction | float, *, up: bool = False) -> str:
+    """Rounded down or up, never to the nearest, so that 0% and 100% mean what they say."""
+    return f"{(math.ceil if up else math.floor)(Fraction(share) * 10**5) / 10**3:g}%"
 
 
 def label(name: Name) -> str:

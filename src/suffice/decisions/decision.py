@@ -23,6 +23,7 @@ class Decision(ABC):
     """An *outcome* is the number of a class or band, or a regressor's prediction."""
 
     classes: NDArray[Any] | None = None
+    tolerance: float | None = None  # for a decision that has no classes
 
     def __init__(self, copy: Copy) -> None:
         self.copy = copy

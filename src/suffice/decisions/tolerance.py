@@ -23,6 +23,8 @@ def _describe(tolerance: float, label: Any) -> str:
 
 
 class Tolerance(Decision):
+    tolerance: float
+
     def __init__(self, copy: Copy, tolerance: float) -> None:
         super().__init__(copy)
         self.tolerance, self._scale = tolerance, copy.scale(None)

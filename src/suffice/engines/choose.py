@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from suffice.columns.box import Box
-from suffice.engines.protocol import Engine
+from suffice.engines.base import Engine
 from suffice.models.ensemble import Ensemble
 from suffice.models.linear import Linear
 from suffice.models.mixture import Mixture

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
-from suffice.arrays import Bools, Floats, Ints
+from suffice.arrays import Bools, Ints
 from suffice.budget import Budget
 from suffice.columns.box import Box
 from suffice.columns.prices import Prices
-from suffice.models.goal import Goal
 from suffice.search.oracle import Oracle
 from suffice.search.smallest import Source
 
@@ -61,15 +59,3 @@ class Probe(Oracle, Protocol):
         Numbers stay one interval around the row's. None leaves it to checks on whole boxes.
         """
         return None
-
-
-class Engine(Protocol):
-    """Made from a model, the columns of each feature that it reads, and the usual domain."""
-
-    def prepare(self, goals: Iterable[Goal]) -> None:
-        """Do what would otherwise fall to the first query, such as loading kernels."""
-
-    def digest(self, rows: Floats) -> Sequence[object]:
-        """For each row, whatever is much cheaper to work out for many rows at once."""
-
-    def probe(self, row: Floats, box: Box, goal: Goal, digest: object = None) -> Probe: ...

@@ -63,7 +63,7 @@ class AuditClaims:
             **claim(context, case, claimed),
             **context.basics(domain, budget),
         )
-        return with_witness(context, case, goal, change, answer)
+        return with_witness(context, case, goal, change, answer) if holds is False else answer
 
 
 def _by_row(rows: Rows, claimed: Any) -> list[list[Any]]:

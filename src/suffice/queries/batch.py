@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from time import perf_counter
+from typing import Protocol
 
 import numpy as np
 
@@ -16,6 +17,15 @@ from suffice.queries.context import Case, Context, Draft, Result
 from suffice.readers.self_check import mismatch
 
 Query = Callable[[Case, Limits], Result | Draft[Result]]
+
+
+class AnyScope(Protocol[Result]):
+    """A query that can be put about one row, or about every input."""
+
+    def __call__(self, case: Case, limits: Limits) -> Result | Draft[Result]: ...
+
+    def everywhere(self, limits: Limits) -> Result: ...
+
 
 _SECONDS_A_CHUNK = 0.2  # One `predict` serves a chunk: a forest's costs more than a search.
 _OBJECTS_A_COLLECTION = 100_000

@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from suffice.answers.answer import Answer
 from suffice.arrays import Floats
 from suffice.budget import Budget
+from suffice.columns.column import Name
 from suffice.columns.domain import Domain, Domains
 from suffice.columns.features import Features
 from suffice.columns.prices import Prices
 from suffice.columns.schema import Rows
 from suffice.decisions.decision import Decision
-from suffice.engines.protocol import Engine, Probe
+from suffice.engines.base import Engine
+from suffice.engines.protocol import Probe
 from suffice.models.goal import Goal
 
-Result = TypeVar("Result", bound=Answer, covariant=True)
+Result = TypeVar("Result", covariant=True)
 
 
 class Case(NamedTuple):
@@ -78,6 +79,13 @@ class Context:
         width = np.where(high > low, high / 2 - low / 2, 0.5)
         categorical = [column.categories is not None for column in schema.columns]
         return Prices(np.where(categorical, np.nan, 0.5 / width), np.ones(len(width)))
+
+    def stuck(self, domain: Domain, features: Iterable[Name]) -> list[Name]:
+        """The columns of these features that the model reads and the domain holds to one value."""
+        names, columns = self.schema.names, self.features.columns_of(features)
+        return [
+            names[c] for c in columns if self.model.read[c] and names[c] in domain.single_valued
+        ]
 
     def basics(self, domain: Domain, budget: Budget) -> dict[str, Any]:
         """The fields that all answers share."""

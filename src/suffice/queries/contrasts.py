@@ -19,7 +19,7 @@ from suffice.columns.values import Values, is_amount
 from suffice.engines.protocol import Change, Probe
 from suffice.errors import BadInput
 from suffice.models.goal import Goal
-from suffice.queries import changes, constraints, options, widening
+from suffice.queries import changes, constraints, everywhere, options, widening
 from suffice.queries.constraints import Constraints, Distance
 from suffice.queries.context import Case, Context, Draft
 from suffice.search.find import Result, find_from_few, known_smallest
@@ -64,48 +64,78 @@ class WhyNot:
             costs = constraints.feature_costs(context, cost)
             self.wanted = replace(self.wanted, size="smallest", cost=costs)
 
+    def setting(self, case: Case) -> tuple[Domain, Goal]:
+        goal = self.goal or self.context.decision.other_than(case.outcome, self.margin)
+        return self.constraints.domain(case), goal
+
     def __call__(self, case: Case, limits: Limits) -> Contrast | Draft[Contrast]:
-        context, decision = self.context, self.context.decision
-        domain = self.constraints.domain(case)
-        goal = self.goal or decision.other_than(case.outcome, self.margin)
-        probe, budget = context.probe(case, domain, goal), Budget(limits)
-        change: Change = {}
+        domain, goal = self.setting(case)
+        probe, budget = self.context.probe(case, domain, goal), Budget(limits)
         if self.goal is not None and self._already_met(case, goal):
             result = known_smallest(np.zeros(len(self.wanted.order), bool), self.wanted)
         else:
             with budget.keeping_back(0.5 if self.by_distance else 0.0):
                 result = find_from_few(Dual(probe), self.wanted, budget, probe.flip_offers())
-            if result.members is not None:
-                result, change = self._nearest(probe, result, budget)
-        answer = Contrast(
-            original_prediction=decision.label(case.outcome),
-            target=self.target,
-            margin=self.margin,
-            never_blanks=self.constraints.never_blanks,
-            constrained=self.constraints.any,
-            priced=self.priced,
-            **options.set_fields(context.features, self.wanted, result, self.priced),
-            **context.basics(domain, budget),
+        return self.answer(case, domain, goal, probe, result, budget)
+
+    def answer(
+        self, case: Case, domain: Domain, goal: Goal, probe: Probe, result: Result, budget: Budget
+    ) -> Contrast | Draft[Contrast]:
+        """With the changed row, for a set that the probe has found."""
+        context, decision = self.context, self.context.decision
+        change: Change = {}
+        if result.members is not None and result.members.any():
+            result, change = self._nearest(probe, result, budget)
+        answer = self._contrast(
+            result, domain, budget, original_prediction=decision.label(case.outcome)
         )
         if result.members is None:
             return answer
         overshoot = _PRICED_OVERSHOOT if self.by_distance else OVERSHOOT
         row, answer.changed = changes.apply(context, case, change, domain.box, overshoot)
-        moved = list(answer.changed.values)
-        answer.ranges = Lazy(partial(self._ranges, row, domain, goal, moved, limits.renewed()))
+        moved, limits = list(answer.changed.values), budget.limits.renewed()
+        answer.ranges = Lazy(partial(self._ranges, row, domain, goal, moved, limits))
         if self.by_distance:
             answer.cost = self.prices.total(case.values, row)
-        else:
-            costs = self.wanted.cost
-            answer.cost = (
-                int(result.members.sum()) if costs is None else costs[result.members].sum()
-            )
 
         def finish(outcome: Any) -> Contrast:
             answer.prediction = decision.label(outcome)
             return answer
 
         return Draft(row, goal, finish)
+
+    def _contrast(self, result: Result, domain: Domain, budget: Budget, **more: Any) -> Contrast:
+        costs, cost = self.wanted.cost, None
+        if result.members is not None:
+            cost = (
+                int(result.members.sum()) if costs is None else float(costs[result.members].sum())
+            )
+        return Contrast(
+            target=self.target,
+            margin=self.margin,
+            never_blanks=self.constraints.never_blanks and domain is not self.context.domains.usual,
+            constrained=self.constraints.any,
+            priced=self.priced,
+            cost=cost,
+            **more,
+            **options.set_fields(self.context.features, self.wanted, result, self.priced),
+            **self.context.basics(domain, budget),
+        )
+
+    def require_plain(self) -> None:
+        if self.goal or self.margin or self.by_distance or self.constraints.any:
+            raise BadInput(
+                "A target, a margin, a distance and constraints are about one row. Give a row."
+            )
+
+    def everywhere(self, limits: Limits) -> Contrast:
+        self.require_plain()
+        oracle, budget = everywhere.global_contrasts(self.context), Budget(limits)
+        return self.global_answer(find_from_few(oracle, self.wanted, budget, None), budget)
+
+    def global_answer(self, result: Result, budget: Budget) -> Contrast:
+        usual = self.context.domains.usual
+        return self._contrast(result, usual, budget, original_prediction=None, everywhere=True)
 
     def _already_met(self, case: Case, goal: Goal) -> bool:
         return bool(goal.is_met(case.values) if self.margin else goal.accepts(case.outcome))

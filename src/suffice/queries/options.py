@@ -13,6 +13,13 @@ from suffice.errors import BadInput
 from suffice.search.find import GUARANTEES, Result, Wanted
 
 
+class _Unasked(str):
+    """The size that nobody asked for, which a search that is not monotone need not reach."""
+
+
+MINIMAL: str = _Unasked("minimal")
+
+
 def wanted(features: Features, size: str, at_most: int | None, order: Any) -> Wanted:
     if size not in GUARANTEES:
         raise names.unknown(size, GUARANTEES, "size")
@@ -23,7 +30,7 @@ def wanted(features: Features, size: str, at_most: int | None, order: Any) -> Wa
     if order is not None:
         first = features.numbers(features.check(order, "order"))
         sequence = np.concatenate([first, sequence[~np.isin(sequence, first)]])
-    return Wanted(size, at_most, sequence, strict=order is not None)
+    return Wanted(str(size), at_most, sequence, strict=order is not None)
 
 
 def set_fields(

@@ -18,10 +18,11 @@ _MOST_CHECKS = 60  # for one feature
 
 
 def rank(
-    context: Context, case: Case, domain: Domain, goal: Goal, members: Bools, limits: Limits
+    context: Context, case: Case, domain: Domain, members: Bools, limits: Limits
 ) -> tuple[Name, ...]:
     """A check that runs out of time counts as no further fall: the order is not a proof."""
     budget, features = Budget(limits), context.features
+    goal = context.decision.other_than(case.outcome)
     lead = abs(float(goal.shortfall(context.model.scores(case.values[None]))[0])) or 1.0
 
     def fall(member: int) -> float:

@@ -2,61 +2,93 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from fractions import Fraction
 from functools import partial
+from numbers import Real
 from typing import Any
+
+import numpy as np
 
 from suffice.answers.lazy import Lazy
 from suffice.answers.reason import Reason
 from suffice.arrays import Floats
 from suffice.budget import Budget, Limits
 from suffice.columns.column import Name
-from suffice.queries import options, widening
+from suffice.columns.domain import Domain
+from suffice.errors import BadInput
+from suffice.queries import everywhere, options, widening
+from suffice.queries.completions import Completions, check_measure
 from suffice.queries.context import Case, Context
+from suffice.queries.likely import LikelyReason
 from suffice.queries.ranking import rank
-from suffice.search.find import find_from_all, known_smallest
+from suffice.search.find import Result, find_from_all, known_smallest, the_only_minimal
 
 
 class Why:
     def __init__(
         self,
         context: Context,
-        size: str = "minimal",
+        size: str = options.MINIMAL,
         at_most: int | None = None,
         order: Any = None,
         widen: bool = False,
+        share: float | Fraction | None = None,
+        measure: str = "uniform",
     ) -> None:
-        self.context, self.widen = context, widen
+        self.context, self.widen, self.size_was_asked = context, widen, size is not options.MINIMAL
         self.wanted = options.wanted(context.features, size, at_most, order)
+        self.measure, self.level = check_measure(context, measure), None
+        if share is not None:
+            if not (isinstance(share, Real) and 0 < share <= 1):
+                raise BadInput(f"share is {share!r}. Give a number above 0 and at most 1.")
+            if widen:
+                raise BadInput("A widened reason holds always, so widen does not go with share.")
+            self.level = Fraction(str(share))  # 0.95 means 19/20, not the float nearest to it.
 
     def __call__(self, case: Case, limits: Limits) -> Reason:
         context, wanted = self.context, self.wanted
         domain, goal = context.domain(case), context.decision.other_than(case.outcome)
         probe, budget = context.probe(case, domain, goal), Budget(limits)
+        if self.level is not None:  # A reason that always holds is where the search starts.
+            wanted = replace(wanted, size="minimal", at_most=None)
         if not wanted.strict and (smallest := probe.smallest_reason()) is not None:
             result = known_smallest(smallest, wanted)
         else:
-            with budget.keeping_back(0.4 if self.widen else 0.0):
+            with budget.keeping_back(0.8 if self.level else 0.4 if self.widen else 0.0):
                 result = find_from_all(probe, wanted, budget, probe.reason_offers())
-        fields = options.set_fields(context.features, wanted, result)
-        own_values = ranking = None
-        if (members := result.members) is not None:
-            own_values = Lazy(partial(self._values, case.values, fields["features"]))
-            ranking = Lazy(
-                partial(rank, context, case, domain, goal, members, limits.renewed()), cheap=False
+        if (members := result.members) is None or not (self.level or self.widen):
+            return self.answer(case, domain, result, budget)
+        if self.level is not None:
+            search = LikelyReason(
+                Completions(context, case, domain, self.measure), self.level, budget
             )
-            if self.widen:
-                features = context.features
-                in_order = [features.members[i] for i in wanted.order.tolist() if members[i]]
-                columns = features.columns_of(in_order)
-                fields["widened"], fields["unwidened"] = widening.widen(
-                    context, probe, case.values, domain, goal, members, columns, budget
-                )
-                fields["complete"] &= not fields["unwidened"]
+            result, share, confidence = search.find(members, self.wanted, self.size_was_asked)
+            about = {"share": share, "confidence": confidence, "asked_share": self.level}
+            return self.answer(case, domain, result, budget, measure=self.measure, **about)
+        features = context.features
+        columns = features.columns_of(features.members[i] for i in wanted.order if members[i])
+        widened, unwidened = widening.widen(
+            context, probe, case.values, domain, goal, members, columns, budget
+        )
+        result = result._replace(complete=result.complete and not unwidened)
+        return self.answer(case, domain, result, budget, widened=widened, unwidened=unwidened)
+
+    def answer(
+        self, case: Case, domain: Domain, result: Result, budget: Budget, **more: Any
+    ) -> Reason:
+        context, own_values, ranking = self.context, None, None
+        fields = options.set_fields(context.features, self.wanted, result)
+        if result.members is not None:
+            own_values = Lazy(partial(self._values, case.values, fields["features"]))
+            work = partial(rank, context, case, domain, result.members, budget.limits.renewed())
+            ranking = Lazy(work, cheap=False)
         return Reason(
             prediction=context.decision.label(case.outcome),
             own_values=own_values,
             ranking=ranking,
             **fields,
+            **more,
             **context.basics(domain, budget),
         )
 
@@ -64,3 +96,21 @@ class Why:
         schema, columns = self.context.schema, self.context.features.columns_of(features)
         columns = [column for column in columns if not schema.ignored[column]]
         return {schema.names[column]: schema.value(column, row.item(column)) for column in columns}
+
+    def everywhere(self, limits: Limits) -> Reason:
+        context, budget = self.context, Budget(limits)
+        if self.widen or self.level:
+            raise BadInput("widen and share are about one row's values. Give a row.")
+        if context.decision.classes is None:  # Within a tolerance there may be several.
+            result = find_from_all(everywhere.global_reasons(context), self.wanted, budget)
+        else:
+            asked = np.ones(len(self.wanted.order), bool)
+            matters, decided, _ = context.engine.relevance(context.decision, asked, budget, False)
+            result = the_only_minimal(matters, decided, self.wanted)
+        return self.global_answer(result, budget)
+
+    def global_answer(self, result: Result, budget: Budget) -> Reason:
+        context = self.context
+        fields = options.set_fields(context.features, self.wanted, result)
+        basics = context.basics(context.domains.usual, budget)
+        return Reason(own_values=None, ranking=None, everywhere=True, **fields, **basics)

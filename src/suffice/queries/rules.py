@@ -8,19 +8,20 @@ from typing import Any
 
 import numpy as np
 
+from suffice.answers.shown import Shown
 from suffice.answers.verdict import Verdict
 from suffice.answers.wording import condition
-from suffice.arrays import Floats
 from suffice.budget import Budget, Limits
 from suffice.columns.box import Box
 from suffice.columns.domain import Domain, restrict
 from suffice.columns.features import as_list
-from suffice.columns.rounding import short_number
+from suffice.columns.points import inside
 from suffice.columns.values import OneOf, Range
 from suffice.engines.protocol import Change
 from suffice.errors import BadInput
+from suffice.queries import changes
 from suffice.queries.context import Case, Context, Draft
-from suffice.queries.sufficiency import refute, with_witness
+from suffice.queries.sufficiency import refute
 
 
 def implies(
@@ -34,9 +35,13 @@ def implies(
     given = [v if isinstance(v, Range | OneOf) else OneOf(*as_list(v)) for v in conditions.values()]
     for column, values in zip(columns, given, strict=True):
         _narrow(context, box, column, values)
-    start, domain = _inside(context, box), Domain(schema, box, usual.origin)
-    rows = schema.many(schema.for_model(start[None]) if schema.named else start)
-    case = Case(rows, 0, start, context.decision.outcomes(start[None]).item(), True, None)
+    if (start := inside(box)) is None:
+        raise BadInput("No observed combination meets the conditions. Widen them.")
+    domain, outcome = (
+        Domain(schema, box, usual.origin),
+        context.decision.outcomes(start[None]).item(),
+    )
+    case = Case(schema.many(Shown(schema, start).row), 0, start, outcome, True, None)
     probe, budget = context.probe(case, domain, goal), Budget(limits)
     holds: bool | None = False
     change: Change = {}
@@ -55,11 +60,15 @@ def implies(
         features=names,
         **context.basics(domain, budget),
     )
-    draft = with_witness(context, case, goal, change, answer)
-    if isinstance(draft, Draft):
-        values = draft.row.tolist()
-        answer.invented = {name: schema.value(c, values[c]) for c, name in enumerate(schema.names)}
-    return draft
+    if holds is not False:
+        return answer
+    row, _ = changes.apply(context, case, change, box)
+
+    def finish(outcome: Any) -> Verdict:
+        answer.shown = (Shown(schema, row, context.decision.label(outcome)),)
+        return answer
+
+    return Draft(row, goal, finish)
 
 
 def _narrow(context: Context, box: Box, column: int, values: Range | OneOf) -> None:
@@ -81,27 +90,3 @@ def _narrow(context: Context, box: Box, column: int, values: Range | OneOf) -> N
             f"The condition on {name!r} leaves nothing of its domain ({usual[name]}), so the rule "
             "would hold only because it never applies. Widen one of them."
         )
-
-
-def _inside(context: Context, box: Box) -> Floats:
-    """A plain row of the box to start from, near the middle of the data."""
-    low, high = box.ends()
-    row = np.full(len(low), np.nan)
-    for column in np.flatnonzero(low <= high).tolist():
-        least, most = low.item(column), high.item(column)
-        bounded = max(-least, most) < context.schema.largest[column]
-        if column in box.listed:
-            row[column] = least
-        elif bounded:
-            row[column] = short_number(
-                least / 2 + most / 2, most, least, whole=box.whole.item(column)
-            )
-        else:
-            row[column] = short_number(least, most, 0.0, whole=box.whole.item(column))
-    for columns, combinations in box.joint:
-        allowed = combinations[box.holds(combinations, columns).all(axis=1)]
-        if not len(allowed):
-            names = [context.schema.names[column] for column in columns]
-            raise BadInput(f"No observed combination of {names} meets the conditions. Widen them.")
-        row[columns] = allowed[0]
-    return row

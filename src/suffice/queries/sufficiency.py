@@ -1,4 +1,4 @@
-"""Do these features force the prediction?"""
+"""The steps of checking that some features force a row's prediction."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from suffice.answers.verdict import Verdict
 from suffice.answers.wording import in_words
 from suffice.arrays import Bools
-from suffice.budget import UNLIMITED, Budget, Limits
+from suffice.budget import UNLIMITED, Budget
 from suffice.columns.column import Name
 from suffice.engines.protocol import Change, Probe
 from suffice.models.goal import Goal
@@ -33,9 +33,7 @@ def refute(
 
 def with_witness(
     context: Context, case: Case, goal: Goal, change: Change, answer: Judged
-) -> Judged | Draft[Judged]:
-    if answer.holds is not False:
-        return answer
+) -> Draft[Judged]:
     row, answer.changed = changes.apply(context, case, change, answer.domain.box)
 
     def finish(outcome: Any) -> Judged:
@@ -52,17 +50,3 @@ def claim(context: Context, case: Case, features: tuple[Name, ...]) -> dict[str,
     if features:
         said += f" with this row's {in_words(features)}"
     return {"claim": said, "prediction": prediction, "features": features}
-
-
-class IsSufficient:
-    def __init__(self, context: Context, features: Any) -> None:
-        self.context, self.features = context, context.features.in_order(features, "features")
-
-    def __call__(self, case: Case, limits: Limits) -> Verdict | Draft[Verdict]:
-        context = self.context
-        domain, goal = context.domain(case), context.decision.other_than(case.outcome)
-        probe, budget = context.probe(case, domain, goal), Budget(limits)
-        holds, change = refute(context, probe, context.features.mask(self.features), budget)
-        fields = claim(context, case, self.features) | context.basics(domain, budget)
-        answer = Verdict(holds=holds, complete=holds is not None, **fields)
-        return with_witness(context, case, goal, change, answer)

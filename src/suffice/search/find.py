@@ -50,6 +50,22 @@ def known_smallest(members: Bools, wanted: Wanted) -> Result:
     return Result(True, members, _NONE, "smallest", size, True)
 
 
+def known_minimal(members: Bools) -> Result:
+    size = int(np.count_nonzero(members))
+    return Result(True, members, _NONE, "minimal" if size > 1 else "smallest", min(size, 1), True)
+
+
+def the_only_minimal(needed: Bools, decided: Bools, wanted: Wanted) -> Result:
+    """For a property that holds of exactly the sets with all the needed members."""
+    size = int(np.count_nonzero(needed))
+    if decided.all() or size > wanted.most:
+        return known_smallest(needed, wanted)
+    if np.count_nonzero(needed | ~decided) > wanted.most:
+        return Result(None, None, _NONE, None, size, False)
+    undecided = np.flatnonzero(~decided)
+    return Result(True, needed | ~decided, undecided, "valid", size, wanted.size == "valid")
+
+
 def find_from_all(
     oracle: Oracle, wanted: Wanted, budget: Budget, source: Source | None = None
 ) -> Result:

@@ -22,10 +22,12 @@ class _State(NamedTuple):
     met: Words  # (depth, core words); a new core is unmet at every depth, as it must be
     open: Words  # (depth, member words): the members that may still be chosen
     choices: Words  # (depth, member words): those still to branch on
+    avoided: Words  # (sets, member words): no offer may hold all of one
+    picked: Words  # (depth, member words)
     spare: Words  # (member words,)
     chosen: Ints  # by depth
     paid: Floats  # by depth
-    at: Ints  # depth, whether that node is new, cores, work done
+    at: Ints  # depth, whether that node is new, cores, work done, avoided sets
 
 
 @step
@@ -48,6 +50,15 @@ def _expand(s: _State, depth: int, limit: float, most: int) -> bool:
             bits &= bits - _ONE
     if left <= 0:
         return True
+    s.at[3] += s.at[4] * words
+    for index in range(s.at[4]):
+        lacking = 0
+        for w in range(words):
+            lacking += population(s.avoided[index, w] & ~s.picked[depth, w])
+        if lacking == 0:
+            return True
+        for w in range(words if lacking == 1 else 0):
+            free[w] &= ~s.avoided[index, w]
     # Where only one more member fits, it must be in every core that is left.
     last = depth + 1 >= most or s.paid[depth] + cheapest + cheapest >= limit
     smallest, least, disjoint, bound = -1, len(s.cost) + 1, 0, s.paid[depth]
@@ -114,7 +125,8 @@ def _advance(s: _State, limit: float, most: int, work: int, members: Bools) -> i
         s.open[depth, member >> 6] &= ~(_ONE << np.uint64(member & 63))
         s.chosen[depth], s.paid[depth + 1] = member, s.paid[depth] + s.cost[member]
         for w in range(s.open.shape[1]):
-            s.open[depth + 1, w] = s.open[depth, w]
+            s.open[depth + 1, w], s.picked[depth + 1, w] = s.open[depth, w], s.picked[depth, w]
+        s.picked[depth + 1, member >> 6] |= _ONE << np.uint64(member & 63)
         for block in range((at[2] + 63) >> 6):
             s.met[depth + 1, block] = s.met[depth, block] | s.hits[member, block]
         at[0], at[1] = depth + 1, 1
@@ -143,10 +155,12 @@ class Hitter(Offers):
             met=np.zeros((most + 1, 4), np.uint64),
             open=np.zeros((most + 1, words), np.uint64),
             choices=np.zeros((most + 1, words), np.uint64),
+            avoided=np.zeros((1, words), np.uint64),
+            picked=np.zeros((most + 1, words), np.uint64),
             spare=np.zeros(words, np.uint64),
             chosen=np.zeros(most + 1, np.int64),
             paid=np.zeros(most + 1),
-            at=np.array([0, 1, 0, 0]),
+            at=np.array([0, 1, 0, 0, 0]),
         )
         everyone = np.packbits(np.arange(64 * words) < members, bitorder="little")
         self._state.open[0] = everyone.view(np.uint64)
@@ -162,6 +176,15 @@ class Hitter(Offers):
             )
         _record(state.cores, state.hits, count, failing)
         state.at[2] = count + 1
+
+    def avoid(self, members: Bools) -> None:
+        """Offer no superset of `members` again."""
+        state, count = self._state, self._state.at.item(4)
+        if count == len(state.avoided):
+            more = np.vstack([state.avoided, np.zeros_like(state.avoided)])
+            self._state = state = state._replace(avoided=more)
+        packed = np.packbits(members, bitorder="little")
+        state.avoided[count].view(np.uint8)[: len(packed)], state.at[4] = packed, count + 1
 
     def _advance(self, limit: float, work: int, members: Bools) -> tuple[int, int]:
         return _advance(self._state, limit, self.most, work, members), self._state.at.item(3)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Protocol
+
+import numpy as np
 
 from suffice.arrays import Bools, Ints
 from suffice.budget import Budget
@@ -41,3 +44,24 @@ class Dual:
         undecided = self.oracle.sweep(others, order, not add, budget, patience)
         members[:] = ~others
         return undecided
+
+
+class Stepwise:
+    """An oracle that is made of its check alone."""
+
+    def __init__(self, check: Callable[[Bools, Budget], bool | None], pace: float) -> None:
+        self._check, self.pace = check, pace
+
+    def check(self, members: Bools, budget: Budget, patience: int) -> bool | None:
+        with budget.at_most(patience):
+            return None if budget.exhausted else self._check(members, budget)
+
+    def sweep(self, members: Bools, order: Ints, add: bool, budget: Budget, patience: int) -> Ints:
+        undecided = []
+        for member in order.tolist():
+            members[member] = add
+            holds = self.check(members, budget, patience)
+            if holds is None or holds == add:
+                members[member] = not add
+            undecided += [member] * (holds is None)
+        return np.array(undecided, np.int64)

@@ -10,6 +10,7 @@ import numpy as np
 from suffice.arrays import Bools, Floats
 from suffice.budget import Budget, Limits
 from suffice.columns.box import Box
+from suffice.engines.base import Engine
 from suffice.engines.ensemble.layout import Layout
 from suffice.engines.ensemble.mixing import MixturePacker, as_ensemble
 from suffice.engines.ensemble.packing import Packer
@@ -23,11 +24,11 @@ from suffice.models.mixture import Mixture
 _PREPARED_LEAVES = 2_000_000  # further classes are packed when a row first has them
 
 
-class EnsembleEngine:
+class EnsembleEngine(Engine):
     def __init__(
         self, model: Ensemble | Mixture, features: Sequence[Sequence[int]], domain: Box
     ) -> None:
-        self._model, self._features, self._domain = model, features, domain
+        super().__init__(model, features, domain)
         self._ensemble = model if isinstance(model, Ensemble) else as_ensemble(model, domain)
         grid = self._ensemble.grid
         self._read: Bools = np.isin(np.arange(len(grid.missing)), np.concatenate(features))
@@ -37,24 +38,21 @@ class EnsembleEngine:
         self._boxes: WeakKeyDictionary[Box, tuple[Stage, Slots]] = WeakKeyDictionary()
 
     def _new_stage(self, in_play: Bools) -> Stage:
-        layout = Layout(self._ensemble, self._features, in_play, self._domain.joint)
-        if isinstance(self._model, Mixture):
-            return Stage(MixturePacker(self._model, self._ensemble, layout))
+        layout = Layout(self._ensemble, self.features, in_play, self.domain.joint)
+        if isinstance(self.model, Mixture):
+            return Stage(MixturePacker(self.model, self._ensemble, layout))
         return Stage(Packer(self._ensemble, layout))
 
     def prepare(self, goals: Iterable[Goal]) -> None:
-        low, high = self._domain.ends()
+        low, high = self.domain.ends()
         point, leaves = np.where(low <= high, low, np.nan), 0
         for goal in goals:
-            probe, budget = self.probe(point, self._domain, goal), Budget(Limits(None, 1))
+            probe, budget = self.probe(point, self.domain, goal), Budget(Limits(None, 1))
             if offers := probe.flip_offers():
-                offers(np.ones(len(self._features)), 0).offer(0.0, budget)
-            probe.check(np.ones(len(self._features), bool), Budget(Limits(None, 1)), 0)
+                offers(np.ones(len(self.features)), 0).offer(0.0, budget)
+            probe.check(np.ones(len(self.features), bool), Budget(Limits(None, 1)), 0)
             if (leaves := leaves + len(self._usual.aim(goal).pack.value)) > _PREPARED_LEAVES:
                 break
-
-    def digest(self, rows: Floats) -> Sequence[object]:
-        return [None] * len(rows)
 
     def _fit(self, box: Box, beyond: bool) -> tuple[Stage, Slots]:
         grid, stage = self._ensemble.grid, self._usual

@@ -12,6 +12,7 @@ from suffice.arrays import Bools, Floats, Ints
 from suffice.budget import Budget, Limits
 from suffice.columns.box import Box
 from suffice.columns.prices import Prices
+from suffice.engines.base import Engine
 from suffice.engines.linear import smallest
 from suffice.engines.linear.blocks import Block, Blocks, Place
 from suffice.engines.linear.covers import Covers, Problem
@@ -32,9 +33,10 @@ _MOST_TIES = 128  # An offer that fails lay within the band, and there may be no
 _NONE: Ints = np.empty(0, np.int64)
 
 
-class LinearEngine:
+class LinearEngine(Engine):
     def __init__(self, model: Linear, features: Sequence[Sequence[int]], domain: Box) -> None:
-        self.layout, self.domain = Layout(model, features, domain), domain
+        super().__init__(model, features, domain)
+        self.layout = Layout(model, features, domain)
         self.blocks = Blocks(self.layout, domain)
         self.in_bulk: set[Goal] = set()  # the goals that many rows share, of one inequality
 

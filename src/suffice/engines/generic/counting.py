@@ -1,0 +1,106 @@
+"""Certain bounds on a share, by splitting the heaviest part that is not yet settled."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Callable
+from fractions import Fraction
+from itertools import count
+from typing import TYPE_CHECKING
+
+from suffice.arrays import Bools, Floats
+from suffice.budget import Budget
+from suffice.columns.measure import Measure
+from suffice.decisions.decision import Decision
+from suffice.engines.generic.boxes import Part, find, halves, is_one_cell, pinned
+from suffice.engines.questions import Bounds
+from suffice.models.goal import Goal
+
+if TYPE_CHECKING:
+    from suffice.engines.base import Engine
+
+NONE, ALL = Bounds(Fraction(0), Fraction(0)), Bounds(Fraction(1), Fraction(1))
+
+
+def _refine(
+    engine: Engine,
+    start: Part,
+    columns: list[int],
+    measure: Measure,
+    budget: Budget,
+    level: Fraction | None,
+    settle: Callable[[Part], tuple[Bounds | None, Floats | None]],
+) -> Bounds:
+    """`settle` gives the share within a part, or else a point that suggests where to split it."""
+    lower, upper, tick = Fraction(0), Fraction(1), count()
+    waiting = [(Fraction(-1), next(tick), start)]
+    while waiting and not budget.exhausted and not Bounds(lower, upper).settles(level):
+        weight, _, part = heapq.heappop(waiting)
+        own, hint = settle(part)
+        if own is not None:
+            lower, upper = lower - weight * own.lower, upper + weight * (1 - own.upper)
+            continue
+        for half in halves(engine, part, columns, hint):
+            box, old = half.box, part.box
+            moved = (box.low != old.low) | (box.high != old.high) | (box.missing != old.missing)
+            column = int(moved.argmax())
+            if share := measure.within(box, column) / measure.within(old, column):
+                heapq.heappush(waiting, (weight * share, next(tick), half))
+    return Bounds(lower, upper)
+
+
+def count_completions(
+    engine: Engine,
+    row: Floats,
+    held: Bools,
+    goal: Goal,
+    measure: Measure,
+    budget: Budget,
+    level: Fraction | None,
+) -> Bounds:
+    def settle(part: Part) -> tuple[Bounds | None, Floats | None]:
+        if (met := goal.is_met(part.point)) is None:
+            return None, None
+        other = find(engine, part, goal.opposite if met else goal, budget)
+        if other.exists is False:
+            return NONE if met else ALL, None
+        return None, other.points[0] if other.exists else None
+
+    start = pinned(Part(measure.box, row), engine.columns(held), row)
+    return _refine(engine, start, engine.columns(~held), measure, budget, level, settle)
+
+
+def count_pairs(
+    engine: Engine, start: Part, decision: Decision, held: Bools, measure: Measure, budget: Budget
+) -> Bounds:
+    """Given the held features, the chance that two draws of the rest agree is a sum of squares."""
+    # Within a tolerance there are no classes to sum over, so the first draw is split as well.
+    fixed = engine.columns(held if decision.classes is not None else held | True)
+
+    def settle(part: Part) -> tuple[Bounds | None, Floats | None]:
+        goal, other = decision.other_than(decision.outcomes(part.point[None]).item()), None
+        if (
+            decision.classes is not None
+            and (other := find(engine, part, goal, budget)).exists is False
+        ):
+            return ALL, None
+        hint = other.points[0] if other and other.exists else None
+        if halves(engine, part, fixed, hint) or not is_one_cell(engine, part, fixed):
+            return None, hint
+        if decision.classes is None:
+            return engine.count(part.point, held, goal, measure, budget), None
+        goals = [decision.other_than(c) for c in range(len(decision.classes))]
+        shares = []
+        for i, goal in enumerate(goals[:-1]):
+            with budget.keeping_back(1 - 1 / (len(goals) - 1 - i)):
+                shares.append(engine.count(part.point, held, goal, measure, budget))
+        least, most = (
+            sum(ends, Fraction(0)) for ends in zip(*(s[:2] for s in shares), strict=True)
+        )
+        shares.append(Bounds(max(1 - most, Fraction(0)), 1 - least))
+        lower = max(sum(share.lower**2 for share in shares), Fraction(1, len(goals)))
+        return Bounds(
+            Fraction(lower), min(Fraction(1), Fraction(sum(s.upper**2 for s in shares)))
+        ), None
+
+    return _refine(engine, start, fixed, measure, budget, None, settle)

@@ -1,0 +1,71 @@
+"""Questions about every input of a box, and the forms that their answers take."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.arrays import Bools, Floats
+from suffice.decisions.decision import Decision
+from suffice.models.goal import Goal
+
+
+class Found(NamedTuple):
+    exists: bool | None  # None if that is undecided
+    points: tuple[Floats, ...] = ()  # rows of the box that show it, clear of any doubt
+
+
+NOTHING, UNDECIDED = Found(False), Found(None)
+
+
+@dataclass(frozen=True)
+class PairQuestion:
+    """Are there two points that share all but the `free` features, and get other predictions?
+
+    For classes, one feature is free. With a `direction`, it is one numeric column, the second
+    point has the greater number, and its prediction must be lower (-1) or higher (1).
+    """
+
+    decision: Decision
+    free: Bools
+    direction: int = 0
+
+    def is_met(self, first: NDArray[Any], second: NDArray[Any]) -> Bools:
+        """From the outcomes of the two points."""
+        rise = np.asarray(second, np.float64) - np.asarray(first, np.float64)
+        moved = self.direction * rise if self.direction else np.abs(rise)
+        return np.asarray(moved > (self.decision.tolerance or 0))
+
+    def ways(self) -> list[tuple[Goal, Goal]]:
+        """For classes: a goal for each point. With no direction, the points may be swapped."""
+        assert self.decision.classes is not None
+        goals = [self.decision.other_than(c).opposite for c in range(len(self.decision.classes))]
+        return [(a, b) if self.direction >= 0 else (b, a) for a, b in combinations(goals, 2)]
+
+
+class Relevance(NamedTuple):
+    """By feature."""
+
+    matters: Bools
+    decided: Bools
+    pair: Callable[[int], tuple[Floats, ...]]  # for one that matters: points differing only in it
+
+
+class Bounds(NamedTuple):
+    """Certain bounds on a share."""
+
+    lower: Fraction
+    upper: Fraction
+    estimate: float | None = None  # where the engine has a better one than plain sampling gives
+
+    def settles(self, level: Fraction | None) -> bool:
+        """Whether they are equal, or show on which side of `level` the share is."""
+        return self.lower == self.upper or (
+            level is not None and not self.lower < level <= self.upper
+        )

@@ -1,0 +1,212 @@
+"""Yes-or-no questions about features, at one row or at every input."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from suffice.answers.verdict import Verdict
+from suffice.answers.wording import in_words
+from suffice.budget import Budget, Limits
+from suffice.columns.domain import Domain
+from suffice.columns.features import as_list
+from suffice.engines.questions import NOTHING, Found, PairQuestion
+from suffice.errors import BadInput
+from suffice.queries import everywhere
+from suffice.queries.context import Case, Context, Draft
+from suffice.queries.relevance import needed_at, tolerated_everywhere
+from suffice.queries.sufficiency import claim, refute, with_witness
+
+_PROXIES = "This is about direct effects only: other columns may stand in for these as proxies."
+
+
+class _Claim(ABC):
+    note = ""
+
+    def __init__(self, context: Context, features: Any, where: str = "features") -> None:
+        self.context, self.features = context, context.features.in_order(features, where)
+        self.mask, self.words = context.features.mask(self.features), in_words(self.features)
+
+    @abstractmethod
+    def __call__(self, case: Case, limits: Limits) -> Verdict | Draft[Verdict]: ...
+
+    @abstractmethod
+    def everywhere(self, limits: Limits) -> Verdict: ...
+
+    def _verdict(
+        self, holds: bool | None, said: str, domain: Domain, budget: Budget, **more: Any
+    ) -> Verdict:
+        fields: dict[str, Any] = {
+            "claim": said,
+            "prediction": None,
+            "features": self.features,
+            "note": self.note,
+        }
+        fields |= more | self.context.basics(domain, budget)
+        return Verdict(holds=holds, complete=holds is not None, **fields)
+
+    def _unless_stuck(self, verdict: Verdict, no_effect: bool) -> Verdict:
+        """A column that the domain never lets move has not been shown to have no effect."""
+        stuck = self.context.stuck(verdict.domain, self.features)
+        if verdict.holds is no_effect and stuck:
+            verdict.holds, verdict.complete = None, False
+            verdict.obstacle = (
+                f"the model reads {in_words(stuck)}, which the domain holds to one value. Widen it"
+            )
+        return verdict
+
+    def _flip(self, case: Case, limits: Limits, said: str) -> Verdict | Draft[Verdict]:
+        """Whether a change of these features alone gives the row another prediction."""
+        context = self.context
+        domain, goal = context.domain(case), context.decision.other_than(case.outcome)
+        probe, budget = context.probe(case, domain, goal), Budget(limits)
+        safe, change = refute(context, probe, ~self.mask, budget)
+        label = context.decision.label(case.outcome)
+        holds = None if safe is None else not safe
+        verdict = self._verdict(holds, said, domain, budget, prediction=label)
+        return with_witness(context, case, goal, change, verdict) if holds else verdict
+
+    def _global(
+        self, found: Found, proves: bool, said: str, budget: Budget, pair: PairQuestion | None
+    ) -> Verdict:
+        """`proves` says whether points that are found prove the claim, or refute it."""
+        holds = None if found.exists is None else found.exists == proves
+        (rows,) = everywhere.shown(self.context, [found.points], pair)
+        return self._verdict(holds, said, self.context.domains.usual, budget, shown=rows)
+
+    def _pair(self, free: Any, proves: bool, said: str, limits: Limits) -> Verdict:
+        budget, question = Budget(limits), PairQuestion(self.context.decision, free)
+        found = everywhere.differing_pair(self.context, free, budget)
+        return self._global(found, proves, said, budget, question)
+
+    def _always_flips(self, said: str, limits: Limits) -> Verdict:
+        budget = Budget(limits)
+        found = everywhere.stubborn_point(self.context, self.mask, budget)
+        return self._global(found, False, said, budget, None)
+
+
+def _one(feature: Any) -> list[Any]:
+    if len(given := as_list(feature)) != 1:
+        raise BadInput(
+            f"This takes one feature, and got {feature!r}. Ask about each, or group them."
+        )
+    return given
+
+
+class IsSufficient(_Claim):
+    def __init__(self, context: Context, features: Any) -> None:
+        super().__init__(context, features)
+
+    def __call__(self, case: Case, limits: Limits) -> Verdict | Draft[Verdict]:
+        context = self.context
+        domain, goal = context.domain(case), context.decision.other_than(case.outcome)
+        probe, budget = context.probe(case, domain, goal), Budget(limits)
+        holds, change = refute(context, probe, self.mask.copy(), budget)
+        fields = claim(context, case, self.features)
+        verdict = self._verdict(holds, fields.pop("claim"), domain, budget, **fields)
+        return with_witness(context, case, goal, change, verdict) if holds is False else verdict
+
+    def everywhere(self, limits: Limits) -> Verdict:
+        said = f"the prediction depends on {self.words} alone"
+        return self._pair(
+            ~self.mask, False, said if self.features else "the prediction is constant", limits
+        )
+
+
+class CanFlip(_Claim):
+    def __init__(self, context: Context, features: Any) -> None:
+        super().__init__(context, features)
+        self.changing = f"changing {f'only {self.words}' if self.features else 'nothing'}"
+
+    def __call__(self, case: Case, limits: Limits) -> Verdict | Draft[Verdict]:
+        return self._flip(case, limits, f"{self.changing} can change this row's prediction")
+
+    def everywhere(self, limits: Limits) -> Verdict:
+        return self._always_flips(f"{self.changing} can change every input's prediction", limits)
+
+
+class IsNecessary(_Claim):
+    """A feature is in every reason exactly if changing it alone can change the prediction."""
+
+    def __init__(self, context: Context, feature: Any) -> None:
+        super().__init__(context, _one(feature), "feature")
+
+    def __call__(self, case: Case, limits: Limits) -> Verdict | Draft[Verdict]:
+        return self._flip(case, limits, f"every reason for this row's prediction has {self.words}")
+
+    def everywhere(self, limits: Limits) -> Verdict:
+        return self._always_flips(f"every reason for every input has {self.words}", limits)
+
+
+class IsBiased(_Claim):
+    note = _PROXIES
+
+    def __init__(self, context: Context, protected: Any) -> None:
+        super().__init__(context, protected, "protected")
+        self.alone = f"{self.words or 'nothing'} alone can change"
+
+    def __call__(self, case: Case, limits: Limits) -> Verdict | Draft[Verdict]:
+        answer = self._flip(case, limits, f"{self.alone} this row's prediction")
+        return answer if isinstance(answer, Draft) else self._unless_stuck(answer, False)
+
+    def everywhere(self, limits: Limits) -> Verdict:
+        said = f"{self.alone} some input's prediction"
+        return self._unless_stuck(self._pair(self.mask, True, said, limits), False)
+
+
+class IsRedundant(_Claim):
+    def __init__(self, context: Context, feature: Any) -> None:
+        super().__init__(context, _one(feature), "feature")
+
+    def __call__(self, case: Case, limits: Limits) -> Verdict:
+        domain, budget = self.context.domain(case), Budget(limits)
+        relevant, decided = needed_at(self.context, case, domain, self.mask, budget)
+        holds = not relevant[self.mask].any() if decided[self.mask].all() else None
+        said = f"no minimal reason for this row's prediction has {self.words}"
+        label = self.context.decision.label(case.outcome)
+        return self._unless_stuck(
+            self._verdict(holds, said, domain, budget, prediction=label), True
+        )
+
+    def everywhere(self, limits: Limits) -> Verdict:
+        context = self.context
+        if context.decision.classes is not None:
+            said = f"{self.words} never changes a prediction"
+            return self._unless_stuck(self._pair(self.mask, False, said, limits), True)
+        budget, said = Budget(limits), f"no minimal reason for any input has {self.words}"
+        found = tolerated_everywhere(context, self.mask, budget)
+        verdict = self._global(
+            found, False, said, budget, PairQuestion(context.decision, self.mask)
+        )
+        if found.exists is None and not budget.exhausted:
+            verdict.obstacle = (
+                "it moves the prediction by no more than the tolerance, yet might tip it beyond "
+                "together with other columns"
+            )
+        return self._unless_stuck(verdict, True)
+
+
+class IsMonotone(_Claim):
+    def __init__(self, context: Context, feature: Any, increasing: bool = True) -> None:
+        super().__init__(context, _one(feature), "feature")
+        columns, self.increasing = context.features.columns_of(self.features), increasing
+        if len(columns) > 1 or context.schema.categorical[columns[0]]:
+            raise BadInput(f"{self.words} is not one column of numbers, so it has no up or down.")
+
+    def __call__(self, case: Case, limits: Limits) -> Verdict:
+        raise BadInput("Monotonicity is about every input. Leave the row out.")
+
+    def everywhere(self, limits: Limits) -> Verdict:
+        decision, budget = self.context.decision, Budget(limits)
+        question = PairQuestion(decision, self.mask, -1 if self.increasing else 1)
+        found = self.context.engine.pair(question, budget) if self.mask.any() else NOTHING
+        said = (
+            f"raising {self.words} never {'lowers' if self.increasing else 'raises'} the prediction"
+        )
+        if decision.classes is None:
+            said += f" by more than {decision.tolerance:g}"
+        else:
+            said += (
+                f", in the order {' < '.join(map(decision.describe, decision.classes.tolist()))}"
+            )
+        return self._unless_stuck(self._global(found, False, said, budget, question), True)
