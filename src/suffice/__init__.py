@@ -15,11 +15,13 @@ if TYPE_CHECKING:
     from suffice.columns.features import Observed
     from suffice.columns.values import OneOf, Range
     from suffice.explainer import Explainer
+    from suffice.models.diagram import Diagram
     from suffice.queries.constraints import Distance
 
 __all__ = [
     "BadInput",
     "Contrast",
+    "Diagram",
     "Distance",
     "Explainer",
     "Observed",
@@ -36,6 +38,7 @@ __all__ = [
 # Imported on first use, so that `suffice --help` does not wait for pandas and numba.
 _HOMES = {
     "Contrast": "answers.contrast",
+    "Diagram": "models.diagram",
     "Distance": "queries.constraints",
     "Explainer": "explainer",
     "Observed": "columns.features",

@@ -16,6 +16,7 @@ from suffice.columns.values import plain, show
 
 _REACH = {
     "numbers": "any finite number",
+    "bits": "0 or 1",
     "data": "any value in the range of the data and of the model's splits",
     "stated": "any value of its domain",
     "radius": "any value of its domain within the radius",

@@ -35,10 +35,13 @@ class Column:
     dtype: Dtype = "any"
     refused_dtypes: frozenset[str] = frozenset()  # in these the model computes something else
     sparse: Sparse = "finite"
+    is_bit: bool = False  # It is 0 or 1, as then is every column of the model.
 
     @property
     def ends(self) -> tuple[float, float]:
         """The least and greatest number that it can hold."""
+        if self.is_bit:
+            return 0.0, 1.0
         if self.categories is not None:
             return 0.0, len(self.categories) - 1.0
         return max(-self.largest, self.limits[0]), min(self.largest, self.limits[1])

@@ -79,8 +79,9 @@ class Domains:
         observed: list[list[int]],
     ) -> None:
         self.schema, count = schema, len(schema.columns)
-        if data is None:
-            box = Box(schema.low.copy(), schema.high.copy(), *np.zeros((2, count), bool))
+        if data is None or schema.bits:
+            whole = np.full(count, schema.bits)
+            box = Box(schema.low.copy(), schema.high.copy(), whole, np.zeros(count, bool))
         else:
             box = _from_data(data, grid)
         for column in np.flatnonzero(schema.categorical).tolist():
@@ -100,7 +101,8 @@ class Domains:
                 "Give more rows as data, or a wider domain."
             )
         self._radius = _radius(schema, radius)
-        origin = "stated" if self.stated.any() else "numbers" if data is None else "data"
+        unstated = "bits" if schema.bits else "numbers" if data is None else "data"
+        origin = "stated" if self.stated.any() else unstated
         self.usual = Domain(schema, box, origin if self._radius is None else "radius")
 
     def require_bounds(self, columns: Bools) -> None:
@@ -172,6 +174,12 @@ def restrict(box: Box, schema: Schema, column: int, values: Any, where: str) -> 
     box.missing[column] = values.missing
     box.listed.pop(column, None)
     box.low[column], box.high[column] = least, most = schema.columns[column].ends
+    if schema.bits:
+        bits = [bit for bit in (0, 1) if bit in values]
+        if not bits or (isinstance(values, OneOf) and len(bits) < len(values.values)):
+            raise BadInput(f"{where} has {values} for {name!r}, which takes only 0 and 1.")
+        box.low[column], box.high[column], box.whole[column] = bits[0], bits[-1], True
+        return
     if schema.categorical[column]:
         if isinstance(values, Range):
             raise BadInput(

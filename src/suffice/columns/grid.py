@@ -56,6 +56,16 @@ class Grid:
         self.sample: Floats = np.clip(0.0, self.low, self.high)
         self._looks_whole: dict[int, bool] = {}
 
+    @staticmethod
+    def of_bits(count: int) -> Grid:
+        """The cells 0, 1 and missing for each column, made without a loop over the columns."""
+        grid = Grid.__new__(Grid)
+        grid.first, grid.column = 3 * np.arange(count + 1), np.repeat(np.arange(count), 3)
+        grid.low = grid.high = grid.sample = np.tile([0.0, 1.0, np.nan], count)
+        grid.missing, grid.possible = grid.first[1:] - 1, ~np.isnan(grid.low)
+        grid._looks_whole = {}
+        return grid
+
     def cuts(self, column: int) -> Floats:
         return self.high[self.first[column] : self.first[column + 1] - 2]
 

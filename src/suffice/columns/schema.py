@@ -14,6 +14,7 @@ from suffice.columns.cells import Cells
 from suffice.columns.column import Column, Name
 from suffice.columns.containers import as_source, is_polars
 from suffice.columns.rows import Rows
+from suffice.columns.values import show
 from suffice.errors import BadInput
 
 __all__ = ["Rows", "Schema"]
@@ -24,6 +25,7 @@ class Schema:
         self.columns = tuple(columns)
         self.names = tuple(column.name for column in columns)
         self.named = isinstance(self.names[0], str)
+        self.bits = self.columns[0].is_bit
         self.position = {name: i for i, name in enumerate(self.names)}
         self.largest = np.array([column.largest for column in columns])
         self.takes_missing = np.array([column.takes_missing for column in columns])
@@ -60,7 +62,9 @@ class Schema:
         polars = rows.clone() if is_polars(rows) else None
         result = Rows(np.empty((0, 0)), source, places, polars=polars, gaps=self._gaps)
         result.values = values = self._cells.numbers(result)
-        if not ((self.low <= values) & (values <= self.high)).all():
+        if self.bits:
+            self._check_bits(result)
+        elif not ((self.low <= values) & (values <= self.high)).all():
             self._check_odd_values(result)
         if self._is_rounded(result):
             result.rounded = True
@@ -93,6 +97,14 @@ class Schema:
                 places = self._by_position(len(labels))
             self._last_labels = labels, places
         return places
+
+    def _check_bits(self, rows: Rows) -> None:
+        odd = (rows.values != 0) & (rows.values != 1)
+        for row, column in np.argwhere(odd)[:1].tolist() if odd.any() else ():
+            raise BadInput(
+                f"Column {column} of {rows.label(row)} is {show(rows.values[row, column])}, "
+                "and this model takes only 0 and 1. Correct it."
+            )
 
     def _check_odd_values(self, rows: Rows) -> None:
         values = rows.values
@@ -131,6 +143,8 @@ class Schema:
 
     def for_model(self, values: Floats) -> Any:
         """Rows as the user's model takes them."""
+        if self.bits:
+            return values.astype(np.int64)
         if not self._cells.has_categories:
             return (
                 pd.DataFrame(values, columns=list(self.names), copy=False) if self.named else values
@@ -147,6 +161,8 @@ class Schema:
 
     def value(self, column: int, number: float) -> Any:
         """The user's value for one of our numbers."""
+        if self.bits:
+            return int(number)
         known = self.columns[column].categories
         return number if known is None or number != number else known[int(number)]
 

@@ -174,6 +174,8 @@ def _own_rule(copy: Copy) -> Rule:
             cutoff.level, strictly=cutoff.strictly
         )
         return Cuts([cut], [1 - cutoff.label, cutoff.label])
+    if copy.schema.bits:  # Nothing is rounded, and a tie is class 0.
+        return Cuts([Below(((0, -1),), -reading.boundary, 0.0, tie=False)], [0, 1])
     if copy.score_count == 1:
         return Cuts([Below(((0, -1),), -reading.boundary, link.blur(reading.boundary))], [0, 1])
     # Near a tie that matters, neither score is above what the runner-up can reach.

@@ -48,7 +48,7 @@ class _Checker:
 
     def settle(self, threshold: Any, tolerance: Any, classes: Any) -> Settings:
         own, title = self.reading.classes, self.reading.title
-        if own is None:
+        if own is None or (tolerance is not None and self.reading.columns[0].is_bit):
             return self._for_regressor(threshold, tolerance, classes)
         if tolerance is not None:
             raise BadInput(
@@ -56,6 +56,8 @@ class _Checker:
             )
         if threshold is None:
             return Settings(self._named(classes, own))
+        if self.reading.columns[0].is_bit:
+            raise BadInput(f"This {title} predicts its output bit. Leave {self.threshold} out.")
         if len(own) > 2:
             raise BadInput(
                 f"{self.threshold} needs a model with two classes, and this has {len(own)}."

@@ -31,7 +31,7 @@ class Tolerance(Decision):
         self.describe = partial(_describe, tolerance)
 
     def replay(self, rows: Floats) -> Floats:
-        return np.asarray(self.copy.predict(rows), np.float64)
+        return np.asarray(self.copy.reported(None, False, rows), np.float64)
 
     def outcomes(self, rows: Floats) -> Floats:
         return self.replay(rows)  # A tolerance is measured from the library's very last digit.

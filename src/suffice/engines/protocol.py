@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple, Protocol
 
-from suffice.arrays import Bools, Ints
+from suffice.arrays import Bools, Floats, Ints
 from suffice.budget import Budget
 from suffice.columns.box import Box
 from suffice.columns.prices import Prices
@@ -43,6 +43,13 @@ class Probe(Oracle, Protocol):
 
     def smallest_reason(self) -> Bools | None:
         """The fewest features to hold, where a closed form proves it."""
+        return None
+
+    def cheapest_flip(self, held: Bools, cost: Floats | None, budget: Budget) -> Bools | None:
+        """The fewest or cheapest features to free, none of them `held`, and none to spare.
+
+        None leaves it to the search, as when there is no such set.
+        """
         return None
 
     def reason_offers(self) -> Source | None:

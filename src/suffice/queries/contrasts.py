@@ -75,8 +75,19 @@ class WhyNot:
             result = known_smallest(np.zeros(len(self.wanted.order), bool), self.wanted)
         else:
             with budget.keeping_back(0.5 if self.by_distance else 0.0):
-                result = find_from_few(Dual(probe), self.wanted, budget, probe.flip_offers())
+                result = self._find(probe, budget)
         return self.answer(case, domain, goal, probe, result, budget)
+
+    def _find(self, probe: Probe, budget: Budget) -> Result:
+        wanted, none = self.wanted, np.zeros(len(self.wanted.order), bool)
+        few = None if wanted.strict else probe.cheapest_flip(none, wanted.cost, budget)
+        if few is not None:
+            result = known_smallest(few, wanted)
+            if wanted.cost is None:
+                return result
+            if result.exists:  # Otherwise a dearer set may yet be small enough.
+                return result._replace(lower_bound=float(wanted.cost[few].sum()))
+        return find_from_few(Dual(probe), wanted, budget, probe.flip_offers())
 
     def answer(
         self, case: Case, domain: Domain, goal: Goal, probe: Probe, result: Result, budget: Budget

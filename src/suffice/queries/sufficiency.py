@@ -26,8 +26,11 @@ def refute(
     holds = probe.check(held, budget, UNLIMITED)
     if holds is not False:
         return holds, {}
-    held, order = held.copy(), context.features.order
-    probe.sweep(held, order[~held[order]], True, budget, _TIDYING_PATIENCE)
+    if (few := probe.cheapest_flip(held, None, budget)) is not None:
+        held = ~few
+    else:
+        held, order = held.copy(), context.features.order
+        probe.sweep(held, order[~held[order]], True, budget, _TIDYING_PATIENCE)
     return False, probe.nearest(held, held, context.nearness, budget, _TIDYING_PATIENCE).change
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from suffice.arrays import Floats
 from suffice.columns.schema import Schema
+from suffice.models.bits import BitModel
 from suffice.models.ensemble import Ensemble
 from suffice.models.inputs import Unchanged
 from suffice.models.linear import Linear, Weights
@@ -29,9 +30,11 @@ class Copy:
             self.model = Ensemble(scorer, reading.columns, inputs)
         elif isinstance(scorer, Weights):
             self.model = Linear(scorer, reading.columns, inputs)
+        elif isinstance(scorer, BitModel):
+            self.model = scorer
         else:
             self.model = Mixture(scorer, reading.columns)
-        self.score_count = 1 if isinstance(scorer, tuple) else len(scorer.intercept)
+        self.score_count = 1 if isinstance(scorer, tuple | BitModel) else len(scorer.intercept)
 
     def predict(self, rows: Floats) -> NDArray[Any]:
         """By the user's own model, as are the next three."""
@@ -45,8 +48,8 @@ class Copy:
 
     def reported(self, label: int | None, on_score: bool, rows: Floats) -> NDArray[Any]:
         """The number of `scale`, in the library's own dtype."""
-        if label is None:
-            return self.predict(rows)
+        if label is None:  # Given a tolerance, an exact model predicts its score.
+            return self.scores(rows)[:, 0] if self.schema.bits else self.predict(rows)
         if on_score or not self.reading.has_chances:
             return np.asarray(self.scores(rows)[:, -1] * (1 if label else -1))
         return self.chances(rows)[:, label]

@@ -11,11 +11,12 @@ from suffice.errors import BadInput, UnsupportedModel
 from suffice.readers import documents
 
 LARGEST_FILE = 512 * 2**20
-PICKLE, SKOPS = "pickle", "skops"
+PICKLE, SKOPS, EXACT = "pickle", "skops", "exact"
 
 FORMATS = (
     "Files are read in these formats: skops, and XGBoost JSON and UBJSON, LightGBM text, and "
-    "CatBoost cbm and JSON, as each library's save_model writes them."
+    "CatBoost cbm and JSON, as each library's save_model writes them; and diagrams and "
+    'perceptrons as JSON with a "type".'
 )
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|c[\w.]+\n\w+\n[pq(]|\([dl]p0\n")
 _COMPRESSED = re.compile(
@@ -42,6 +43,8 @@ def open_model(path: Path, trust_pickle: bool) -> tuple[str, bytes, Any]:
         return "xgboost", data, document
     if "features_info" in document and not documents.is_ubjson(data):
         return "catboost", data, document
+    if "type" in document:
+        return EXACT, data, document
     raise BadInput(f"{path} holds JSON, but not a saved model. {FORMATS}")
 
 

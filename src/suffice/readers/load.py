@@ -6,13 +6,15 @@ import importlib
 import os
 import re
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from suffice.errors import BadInput, SufficeError, UnsupportedModel
-from suffice.readers import files, reference
+from suffice.models.bits import BitModel
+from suffice.readers import files, from_json, reference
 from suffice.readers.reading import Reading
 from suffice.readers.refusals import Damaged, unknown_kind
 
@@ -50,11 +52,16 @@ def read(model: object, data: Any = None, *, trust_pickle: bool = False) -> Read
         subject = f"This {type(model).__name__}" if path is None else path
         raise BadInput(
             f"{subject} is damaged or incomplete: {_cause(error)}. "
-            f"{'Fit' if path is None else 'Save'} the model again."
+            f"{'Fit' if path is None and not isinstance(model, Mapping) else 'Save'} "
+            "the model again."
         ) from error
 
 
 def _read_object(model: object) -> Reading:
+    if isinstance(model, BitModel):
+        return from_json.read_object(model)
+    if isinstance(model, Mapping) and "type" in model:
+        return from_json.read_document(model)
     for base in type(model).__mro__:
         library = base.__module__.partition(".")[0]
         if base.__module__ == "sklearn.pipeline" and base.__name__ == "Pipeline":
@@ -81,6 +88,8 @@ def _read_file(path: Path, trust_pickle: bool) -> Reading:
         from suffice.readers import saved
 
         return _read_object(saved.load(path, library, data))
+    if library == files.EXACT:
+        return from_json.read_document(document)
     reader = _reader(library)
     reading: Reading = (
         reader.read_file(data) if document is None else reader.read_document(data, document)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from suffice.arrays import Floats
 from suffice.columns.column import Column
+from suffice.models.bits import BitModel
 from suffice.models.inputs import Inputs
 from suffice.models.linear import Weights
 from suffice.models.link import Link
@@ -52,7 +53,7 @@ class Reading:
     title: str  # such as "XGBClassifier", for messages
     columns: tuple[Column, ...]
     # The one score of several members is their weighted mean probability of the second class.
-    scorer: Trees | Weights | tuple[Member, ...]
+    scorer: Trees | Weights | BitModel | tuple[Member, ...]
     link: Link
     classes: NDArray[Any] | None  # None for a regressor
     importance: Floats  # by column: the library's own, which only orders the searches

@@ -24,6 +24,8 @@ _TINY = float(np.float32(1e-35))  # LightGBM reads anything smaller as zero
 def self_check(copy: Copy, data: Floats | None) -> Floats:
     """Compare the raw scores, and return the rows that were used."""
     model, random = copy.model, np.random.default_rng(0)
+    if copy.schema.bits:  # An exact model is its own copy.
+        return np.zeros((1, len(model.read)))
     parts = model.parts if isinstance(model, Mixture) else [model]
     ensembles = [part for part in parts if isinstance(part, Ensemble)]
     trees = sum(len(ensemble.trees.output) for ensemble in ensembles)

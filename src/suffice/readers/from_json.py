@@ -1,0 +1,41 @@
+"""The exact models over bits, as objects or as JSON that names their "type"."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from suffice.columns.column import Column
+from suffice.errors import UnsupportedModel
+from suffice.models.bits import BitModel
+from suffice.models.link import Link
+from suffice.readers.reading import Reading
+
+
+def read_document(document: Mapping[str, Any]) -> Reading:
+    kind = document["type"]
+    if kind == "fbdd":
+        from suffice.models.diagram import Diagram
+
+        return read_object(Diagram(document["nodes"], document["root"], document["n_features"]))
+    known = 'The JSON models that are read have the type "fbdd" or "perceptron".'
+    if kind == "mlp":
+        raise UnsupportedModel(f'Networks (the type "mlp") are not supported. {known}')
+    raise UnsupportedModel(f"This model has the unknown type {kind!r:.60}. {known}")
+
+
+def read_object(model: BitModel) -> Reading:
+    columns = tuple(Column(at, False, is_bit=True) for at in range(model.n_features))
+    return Reading(
+        title=type(model).__name__,
+        columns=columns,
+        scorer=model,
+        link=Link(),
+        classes=np.arange(2),
+        importance=model.importance,
+        original=model,
+        boundary=model.boundary,
+        has_chances=False,
+    )
