@@ -83,5 +83,7 @@ def run(seed: int, count: int) -> None:
     pipelines = {name: _pipeline(make(seed), X).fit(X, y) for name, make in _ESTIMATORS.items()}
     for measure, titles in _TABLES.items():
         print_header("Model", *titles)
+        # In a short batch, reading the table would outweigh a linear model's searches.
+        own = rows if measure is _against_bare else rows[: _MORE_ROWS * count]
         for name, pipeline in pipelines.items():
-            print_row([name, *measure(pipeline, X, rows[: _MORE_ROWS * count])])
+            print_row([name, *measure(pipeline, X, own)])

@@ -14,6 +14,7 @@ _PHRASES = {
     "Give the Explainer data or a domain": "Give --reference or --domain",
     "Ask an Explainer without a radius": "Leave out the radius",
     "groups need data": "groups need --reference",
+    "Give data, or a domain such as Range(low, high)": "Give --reference, or bounds in --domain",
     "more rows as data": "more rows in --reference",
     "Distance({...})": "--cost distance --cost COLUMN=NUMBER",
     "Give OneOf(a, b)": "List the categories",
