@@ -27,6 +27,7 @@ class Answer(ABC):
     complete: bool
     seconds: float
     domain: Domain
+    usual_domain: Domain  # before a radius or a constraint narrows it
     feature_count: int
     describe: Callable[[Any], str] = show  # a prediction in words
     noun: str = "column"  # "feature" where columns are grouped
@@ -61,11 +62,11 @@ class Answer(ABC):
 
     def _scope(self, fixed: Collection[Name] = ()) -> str:
         """Which values of a freed column the proof covers."""
-        gaps = " or be missing" if self.domain.box.missing.any() else ""
+        gaps = " or be missing" if len(self.domain.gaps) else ""
         gaps += " where the domain allows" if gaps and not self.domain.box.missing.all() else ""
         text = f"A free column may take {_REACH[self.domain.origin]}{gaps}."
         for columns in self.domain.observed:
-            text += f" {in_words(columns)} take only combinations seen in the data."
+            text += f" Only combinations seen in the data count for {in_words(columns)}."
         stuck = [name for name in self.domain.single_valued if name not in fixed]
         return text + (f" The domain allows only one value for {in_words(stuck)}." if stuck else "")
 

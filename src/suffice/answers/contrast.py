@@ -57,7 +57,7 @@ class Contrast(SetAnswer):
         share = f"{len(self.features)} of {self._count(self.feature_count)}"
         lines = [f"{predicted} Changing {share} makes it {show(self.prediction)}{self._by()}:"]
         for name, (old, new) in self.changes.items():
-            proved = condition(name, self.conditions[name], self.domain[name], new)
+            proved = condition(name, self.conditions[name], self.usual_domain[name], new)
             also = "" if proved == condition(name, new) else f"  (works for {proved})"
             lines.append(f"  {change(name, old, new)}{also}")
         strength = self._strength("change")

@@ -53,7 +53,7 @@ class Reason(SetAnswer):
         lines = [f"{predicted} whenever {these}{f', whatever {rest}' if others else ''}:"]
         values = self.own_values.get()
         lines += [
-            f"  {condition(name, held, self.domain[name], values[name])}"
+            f"  {condition(name, held, self.usual_domain[name], values[name])}"
             for name, held in self.conditions.items()
         ]
         proof = f"Proved. {self._strength('reason')}"

@@ -39,7 +39,10 @@ def condition(name: Name, held: Any, domain: Values | None = None, value: Any = 
         return text + (" or missing" if held.missing else "")
     outer = domain if isinstance(domain, Range) else Range()
     low, high = _short_ends(held, value)
-    above, below = held.low > outer.low, held.high < outer.high
+    above, below = (
+        math.isfinite(end) and end != usual
+        for end, usual in ((held.low, outer.low), (held.high, outer.high))
+    )
     if not (above or below):
         return f"{subject} is {'anything' if held.missing or not outer.missing else 'not missing'}"
     if held.low == held.high:
@@ -54,9 +57,9 @@ def condition(name: Name, held: Any, domain: Values | None = None, value: Any = 
 def _short_ends(held: Range, value: Any) -> tuple[float, float]:
     """Rounded inwards, so that they claim no more than was proved, and never past `value`."""
     low, high = held.low, held.high
-    if held.whole:
+    if held.whole or value is None:  # Without a value, it is the user's own rule.
         return low, high
-    inside = value is not None and low <= value <= high
+    inside = low <= value <= high
     if math.isfinite(low):
         low = short_number(low, value if inside else high, math.nextafter(low, -math.inf))
     if math.isfinite(high):

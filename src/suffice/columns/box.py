@@ -52,6 +52,8 @@ class Box:
         self.low[column], self.high[column] = (
             (value, value) if value == value else (np.inf, -np.inf)
         )
+        if column in self.listed:  # The list may lack it.
+            self.listed[column] = np.array([value] * (value == value), np.float64)
 
     def adopt(self, column: int, other: Box) -> None:
         self.low[column], self.high[column] = other.low[column], other.high[column]

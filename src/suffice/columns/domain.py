@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from suffice.arrays import Bools, Floats
+from suffice.arrays import Bools, Floats, Ints
 from suffice.columns.box import Box
 from suffice.columns.column import Name
 from suffice.columns.grid import Grid
@@ -48,13 +48,19 @@ class Domain(Mapping[Name, Values]):
     @cached_property
     def single_valued(self) -> tuple[Name, ...]:
         """The columns that cannot move at all."""
-        return tuple(self.schema.names[i] for i in np.flatnonzero(self.box.single_valued()))
+        stuck = self.box.single_valued() & ~self.schema.ignored
+        return tuple(self.schema.names[i] for i in np.flatnonzero(stuck))
 
     @cached_property
     def without_missing(self) -> Domain:
         box = self.box.copy()
-        box.missing[:] = False
-        return Domain(self.schema, box, self.origin) if self.box.missing.any() else self
+        box.missing &= self.schema.ignored
+        return Domain(self.schema, box, self.origin) if len(self.gaps) else self
+
+    @cached_property
+    def gaps(self) -> Ints:
+        """The columns that may be missing. Text in a dropped one only looks so."""
+        return np.flatnonzero(self.box.missing & ~self.schema.ignored)
 
     @cached_property
     def observed(self) -> tuple[tuple[Name, ...], ...]:
@@ -94,7 +100,7 @@ class Domains:
             raise BadInput("Observed groups need data, in which to observe their combinations.")
         if data is not None:
             box.joint = tuple((np.array(own), _combinations(data[:, own])) for own in observed)
-        if box.single_valued().all():
+        if (box.single_valued() | schema.ignored).all():
             raise BadInput(
                 "The domain holds every column to one value, so any claim would be trivially true. "
                 "Give more rows as data, or a wider domain."
@@ -152,6 +158,31 @@ class Domains:
             box.missing &= missing | ~near
             box.low[near & missing], box.high[near & missing] = np.inf, -np.inf
         return box
+
+    def narrow(self, box: Box, column: int, values: Values, where: str) -> None:
+        """Give a column of a box that is still being made the values of a rule or a change.
+
+        They count even beyond the data, as a row's do, but not beyond a stated domain. An open end
+        stays at the box's own, unless the other end lies beyond that.
+        """
+        low, high, whole = box.low[column], box.high[column], box.whole[column]
+        restrict(box, self.schema, column, values, where)
+        if self.stated[column]:
+            box.intersect(column, self.usual.box)
+        elif isinstance(values, Range):
+            least, most = box.low[column], box.high[column]
+            if values.low == -math.inf:
+                box.low[column] = max(least, min(low, np.floor(most)))
+            if values.high == math.inf:
+                box.high[column] = min(most, max(high, np.ceil(least)))
+            box.whole[column] |= whole and np.ceil(box.low[column]) <= box.high[column]
+        least, most = (end[column] for end in box.ends())
+        if least > most and not box.missing[column]:
+            name = self.schema.names[column]
+            raise BadInput(
+                f"What {where} allows for {name!r} leaves nothing of its domain "
+                f"({self.usual[name]}), so any answer would be empty. Widen one of them."
+            )
 
     def everywhere(self, asking: str) -> Domain:
         """The domain of a question about no row in particular."""

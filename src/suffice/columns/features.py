@@ -12,12 +12,20 @@ from suffice.arrays import Bools, Floats, Ints
 from suffice.columns import names
 from suffice.columns.column import Name
 from suffice.columns.schema import Schema
+from suffice.columns.values import OneOf, Range, Values
 from suffice.errors import BadInput
 
 
 def as_list(given: Any) -> list[Any]:
     """A lone name stands for a list of one."""
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def as_values(given: Any, where: str) -> Values:
+    """A value, or a list of them, stands for a `OneOf`. A pair could as well mean a `Range`."""
+    if isinstance(given, tuple):
+        raise BadInput(f"{where} has {given!r}. Write Range(low, high), or OneOf(a, b).")
+    return given if isinstance(given, Range | OneOf) else OneOf(*as_list(given))
 
 
 @dataclass(frozen=True)
@@ -46,8 +54,8 @@ class Features:
         members = {name: [c for c in own if read[c]] for name, own in self.columns.items()}
         observed = [name for name, own in (groups or {}).items() if isinstance(own, Observed)]
         observed = [name for name in observed if members[name]]
-        members |= {name: self.columns[name] for name in observed}
-        self.observed = [self.columns[name] for name in observed]
+        self.observed = [self.columns_in_use([name]) for name in observed]
+        members |= zip(observed, self.observed, strict=True)
         self.members = [name for name, own in members.items() if own]
         self.member_columns = [members[name] for name in self.members]
         self._member = {name: i for i, name in enumerate(self.members)}
@@ -72,6 +80,10 @@ class Features:
 
     def columns_of(self, features: Iterable[Name]) -> list[int]:
         return [column for name in features for column in self.columns[name]]
+
+    def columns_in_use(self, features: Iterable[Name]) -> list[int]:
+        """Without those that a pipeline drops, whose values we do not read."""
+        return [column for column in self.columns_of(features) if not self._schema.ignored[column]]
 
     def find_columns(self, given: Any, where: str) -> list[int]:
         """The columns meant by names of groups or of single columns."""

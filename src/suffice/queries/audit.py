@@ -11,6 +11,7 @@ import pandas as pd
 from suffice.answers.verdict import Audit
 from suffice.budget import Budget, Limits
 from suffice.columns.column import Name
+from suffice.columns.containers import is_polars
 from suffice.columns.features import as_list
 from suffice.columns.schema import Rows
 from suffice.errors import BadInput
@@ -69,10 +70,13 @@ class AuditClaims:
 def _by_row(rows: Rows, claimed: Any) -> list[list[Any]]:
     """One list of names for all rows, a list for each, or a table with a code in each cell."""
     count = len(rows.values)
+    by_label = isinstance(claimed, Mapping) or isinstance(rows.source, pd.DataFrame)
     if isinstance(claimed, Mapping):
         claimed = pd.Series(claimed, dtype=object)
+    elif is_polars(claimed):  # Iterating would give its columns.
+        claimed = claimed.rows()
     if isinstance(claimed, pd.Series | pd.DataFrame):
-        if isinstance(rows.source, pd.DataFrame) and not claimed.index.equals(rows.index):
+        if by_label and not claimed.index.equals(rows.index):
             if not (claimed.index.is_unique and rows.index.isin(claimed.index).all()):
                 raise BadInput(
                     "claimed has another index than the rows, so they cannot be paired. "

@@ -11,13 +11,15 @@ from suffice.columns.rounding import OVERSHOOT, short_number
 from suffice.engines.protocol import Change
 from suffice.queries.context import Case, Context
 
+_PRICED_OVERSHOOT = 1e-3  # Short numbers may add this share to a cost by distance.
+
 
 def apply(
-    context: Context, case: Case, change: Change, box: Box, overshoot: float = OVERSHOOT
+    context: Context, case: Case, change: Change, box: Box, priced: bool = False
 ) -> tuple[Floats, Changed]:
     """Pick a value for each change: in the box, near the row, and short."""
     schema, row = context.schema, case.values.copy()
-    values, changes = {}, {}
+    values, changes, overshoot = {}, {}, _PRICED_OVERSHOOT if priced else OVERSHOOT
     for column, (low, high) in sorted(change.items()):
         old, new = row.item(column), low
         near = old if old == old else 0.0
@@ -27,8 +29,9 @@ def apply(
             new = numbers.item(np.abs(numbers - near).argmin())
         elif low < high:
             kind = case.rows.kinds[column]
-            whole = box.whole.item(column) or kind == "whole"
-            whole = whole or (near.is_integer() and context.model.grid.looks_whole(column))
+            looks_whole = near.is_integer() and context.model.grid.looks_whole(column)
+            # Where the distance is the cost, a mere guess must not make the change dearer.
+            whole = box.whole.item(column) or (not priced and (kind == "whole" or looks_whole))
             low, high = max(low, box.low.item(column)), min(high, box.high.item(column))
             single = kind == "float32"
             new = short_number(low, high, near, whole=whole, float32=single, overshoot=overshoot)

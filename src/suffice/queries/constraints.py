@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -10,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from suffice.arrays import Floats
-from suffice.columns.domain import Domain, restrict
-from suffice.columns.features import as_list
+from suffice.columns.box import Box
+from suffice.columns.domain import Domain
+from suffice.columns.features import as_list, as_values
 from suffice.columns.prices import Prices
-from suffice.columns.values import OneOf, Range, is_amount
+from suffice.columns.values import Values, is_amount
 from suffice.errors import BadInput
 from suffice.queries.context import Case, Context
 
@@ -46,36 +46,24 @@ class Constraints:
                     f"Column {schema.names[column]!r} holds categories, which have no up or down. "
                     "List the ones that it may become in change."
                 )
-        self.moves: dict[int, Any] = {}
+        self.moves: dict[int, Values] = {}
         if change is not None:
             given = change if isinstance(change, Mapping) else dict.fromkeys(as_list(change))
-            for name, values in given.items():
-                self.moves |= dict.fromkeys(
-                    features.find_columns([name], "change"), _values(values)
-                )
-            for column in set(self.keep) & set(self.moves):
+            free = features.find_columns(given, "change")
+            for column in set(self.keep) & set(free):
                 raise BadInput(f"{schema.names[column]!r} is in both keep and change. Pick one.")
-            self.keep = [column for column in range(len(schema.names)) if column not in self.moves]
-        self.stated = usual.box.copy()
-        self.moves = {column: values for column, values in self.moves.items() if values is not None}
-        for column, values in self.moves.items():
-            restrict(self.stated, schema, column, values, "change")
-            # Whole numbers stay whole, where the range leaves any.
-            low, high = self.stated.low[column], self.stated.high[column]
-            if isinstance(values, Range) and np.ceil(low) <= high:
-                self.stated.whole[column] |= usual.box.whole[column]
+            self.keep = [column for column in range(len(schema.names)) if column not in free]
+            for name, values in given.items():
+                for column in features.find_columns([name] * (values is not None), "change"):
+                    self.moves[column] = as_values(values, "change")
+        self._narrowed(self.usual)  # A mistake shows before any row is searched.
         self.any = bool(self.keep or self.up or self.down or self.moves)
 
     def domain(self, case: Case) -> Domain:
         domain, row = self.context.domain(case, self.usual), case.values
         if not self.any:
             return domain
-        box = domain.box.copy()
-        for column, values in self.moves.items():
-            box.adopt(column, self.stated)
-            if isinstance(values, Range):  # An open end stays at the domain's.
-                box.low[column] = max(box.low[column], _end(values.low, domain.box.low[column]))
-                box.high[column] = min(box.high[column], _end(values.high, domain.box.high[column]))
+        box = self._narrowed(domain)
         box.low[self.up] = np.fmax(box.low[self.up], row[self.up])
         box.high[self.down] = np.fmin(box.high[self.down], row[self.down])
         box.missing[self.up + self.down] = False
@@ -87,17 +75,11 @@ class Constraints:
             box.pin(column, row.item(column))
         return Domain(domain.schema, box, domain.origin)
 
-
-def _end(given: float, otherwise: float) -> float:
-    return given if math.isfinite(given) else otherwise
-
-
-def _values(given: Any) -> Range | OneOf | None:
-    if given is None or isinstance(given, Range | OneOf):
-        return given
-    if isinstance(given, tuple):
-        raise BadInput(f"change has {given!r}. Write Range(low, high), or OneOf(a, b).")
-    return OneOf(*as_list(given))
+    def _narrowed(self, domain: Domain) -> Box:
+        box = domain.box.copy()
+        for column, values in self.moves.items():
+            self.context.domains.narrow(box, column, values, "change")
+        return box
 
 
 def _amount(value: Any, name: Any) -> float:
@@ -125,6 +107,8 @@ def distance_prices(context: Context, distance: Distance) -> Prices:
     schema, (low, high) = context.schema, context.domains.usual.box.ends()
     unbounded = (low <= -schema.largest) | (high >= schema.largest)
     per_unit, per_switch = (prices.copy() for prices in context.nearness)
+    if not isinstance(distance.per_unit, Mapping | None):
+        raise BadInput('Distance takes a dict of costs for each unit, such as {"Amount": 0.01}.')
     for name, value in (distance.per_unit or {}).items():
         column = schema.find(name, "cost")
         per_switch[column] = amount = _amount(value, name)

@@ -83,6 +83,7 @@ class Context:
         """The fields that all answers share."""
         return {
             "domain": domain,
+            "usual_domain": self.domains.usual,
             "seconds": budget.elapsed,
             "feature_count": len(self.features.names),
             "noun": "feature" if self.features.grouped else "column",

@@ -14,7 +14,6 @@ from suffice.arrays import Floats
 from suffice.budget import UNLIMITED, Budget, Limits
 from suffice.columns.column import Name
 from suffice.columns.domain import Domain
-from suffice.columns.rounding import OVERSHOOT
 from suffice.columns.values import Values, is_amount
 from suffice.engines.protocol import Change, Probe
 from suffice.errors import BadInput
@@ -26,7 +25,6 @@ from suffice.search.find import Result, find_from_few, known_smallest
 from suffice.search.oracle import Dual
 
 _NEARING_PATIENCE = 48
-_PRICED_OVERSHOOT = 1e-3  # Short numbers may add this share to a cost by distance.
 
 
 class WhyNot:
@@ -77,6 +75,8 @@ class WhyNot:
                 result = find_from_few(Dual(probe), self.wanted, budget, probe.flip_offers())
             if result.members is not None:
                 result, change = self._nearest(probe, result, budget)
+            elif self.by_distance and result.exists is None:
+                result = result._replace(lower_bound=0.0)  # That one counts features.
         answer = Contrast(
             original_prediction=decision.label(case.outcome),
             target=self.target,
@@ -89,8 +89,7 @@ class WhyNot:
         )
         if result.members is None:
             return answer
-        overshoot = _PRICED_OVERSHOOT if self.by_distance else OVERSHOOT
-        row, answer.changed = changes.apply(context, case, change, domain.box, overshoot)
+        row, answer.changed = changes.apply(context, case, change, domain.box, self.by_distance)
         moved = list(answer.changed.values)
         answer.ranges = Lazy(partial(self._ranges, row, domain, goal, moved, limits.renewed()))
         if self.by_distance:
@@ -129,6 +128,11 @@ class WhyNot:
     ) -> dict[Name, Values]:
         """A widened reason for the flip, with every other column held."""
         context, held = self.context, np.ones(len(self.wanted.order), bool)
+        box = domain.box.copy()
+        # A range for each column of an observed group would promise combinations never seen.
+        for column in (column for group in context.features.observed for column in group):
+            box.pin(column, row.item(column))
+        domain = Domain(domain.schema, box, domain.origin) if box.joint else domain
         probe = context.engine.probe(row, domain.box, goal.opposite)
         budget = Budget(limits)
         return widening.widen(context, probe, row, domain, goal.opposite, held, columns, budget)[0]

@@ -47,7 +47,7 @@ class Why:
             if self.widen:
                 features = context.features
                 in_order = [features.members[i] for i in wanted.order.tolist() if members[i]]
-                columns = features.columns_of(in_order)
+                columns = features.columns_in_use(in_order)
                 fields["widened"], fields["unwidened"] = widening.widen(
                     context, probe, case.values, domain, goal, members, columns, budget
                 )
@@ -61,6 +61,5 @@ class Why:
         )
 
     def _values(self, row: Floats, features: tuple[Name, ...]) -> dict[Name, Any]:
-        schema, columns = self.context.schema, self.context.features.columns_of(features)
-        columns = [column for column in columns if not schema.ignored[column]]
+        schema, columns = self.context.schema, self.context.features.columns_in_use(features)
         return {schema.names[column]: schema.value(column, row.item(column)) for column in columns}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,10 +12,9 @@ from suffice.answers.wording import condition
 from suffice.arrays import Floats
 from suffice.budget import Budget, Limits
 from suffice.columns.box import Box
-from suffice.columns.domain import Domain, restrict
-from suffice.columns.features import as_list
+from suffice.columns.domain import Domain
+from suffice.columns.features import as_values
 from suffice.columns.rounding import short_number
-from suffice.columns.values import OneOf, Range
 from suffice.engines.protocol import Change
 from suffice.errors import BadInput
 from suffice.queries.context import Case, Context, Draft
@@ -31,11 +29,11 @@ def implies(
     schema, usual = context.schema, context.domains.everywhere("A rule")
     goal = context.decision.exactly(prediction, "prediction").opposite
     box, columns = usual.box.copy(), [schema.find(name, "conditions") for name in conditions]
-    given = [v if isinstance(v, Range | OneOf) else OneOf(*as_list(v)) for v in conditions.values()]
+    given = [as_values(values, "conditions") for values in conditions.values()]
     for column, values in zip(columns, given, strict=True):
-        _narrow(context, box, column, values)
+        context.domains.narrow(box, column, values, "conditions")
     start, domain = _inside(context, box), Domain(schema, box, usual.origin)
-    rows = schema.many(schema.for_model(start[None]) if schema.named else start)
+    rows = schema.many(schema.for_model(start[None]))
     case = Case(rows, 0, start, context.decision.outcomes(start[None]).item(), True, None)
     probe, budget = context.probe(case, domain, goal), Budget(limits)
     holds: bool | None = False
@@ -45,7 +43,10 @@ def implies(
             context, probe, np.zeros(len(context.features.members), bool), budget
         )
     names = tuple(schema.names[column] for column in columns)
-    whenever = " and ".join(map(condition, names, given))
+    # Beyond the domain's end a tree stays as it is, but a slope may still cross the threshold.
+    sloping = context.model.smooth[columns].tolist()
+    said = [domain[n] if on else own for n, on, own in zip(names, sloping, given, strict=True)]
+    whenever = " and ".join(map(condition, names, said))
     answer = Verdict(
         holds=holds,
         complete=holds is not None,
@@ -57,30 +58,9 @@ def implies(
     )
     draft = with_witness(context, case, goal, change, answer)
     if isinstance(draft, Draft):
-        values = draft.row.tolist()
-        answer.invented = {name: schema.value(c, values[c]) for c, name in enumerate(schema.names)}
+        used = np.flatnonzero(~schema.ignored).tolist()
+        answer.invented = schema.by_name({c: schema.value(c, draft.row.item(c)) for c in used})
     return draft
-
-
-def _narrow(context: Context, box: Box, column: int, values: Range | OneOf) -> None:
-    """A rule's values count even beyond the data, as a row's do, but not beyond a stated domain."""
-    usual, name = context.domains.usual, context.schema.names[column]
-    low, high, whole = usual.box.low[column], usual.box.high[column], usual.box.whole[column]
-    restrict(box, context.schema, column, values, "conditions")
-    if context.domains.stated[column]:
-        box.intersect(column, usual.box)
-    elif isinstance(values, Range):
-        if values.low == -math.inf:
-            box.low[column] = min(low, np.floor(box.high[column]))
-        if values.high == math.inf:
-            box.high[column] = max(high, np.ceil(box.low[column]))
-        box.whole[column] |= whole and np.ceil(box.low[column]) <= box.high[column]
-    least, most = box.ends()
-    if least[column] > most[column] and not box.missing[column]:
-        raise BadInput(
-            f"The condition on {name!r} leaves nothing of its domain ({usual[name]}), so the rule "
-            "would hold only because it never applies. Widen one of them."
-        )
 
 
 def _inside(context: Context, box: Box) -> Floats:

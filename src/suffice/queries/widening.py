@@ -19,6 +19,7 @@ from suffice.search.shrink import first_patience
 from suffice.search.widen import widen_column
 
 _STEPS_OF_A_SLOPE = 4096  # on each side of the row, where a score moves within a cell
+_MOST_WHOLE_STEPS = 2**19  # Up to here every whole number is a step.
 
 
 def widen(
@@ -84,9 +85,17 @@ class _Boxes:
         if column in outer.listed:
             low = high = outer.numbers(column)
         else:
-            if model.smooth[column]:
+            if seen := [own[:, group == column] for group, own in outer.joint if column in group]:
+                # Values of one cell differ here: each brings in combinations of its own.
+                values = np.append(seen[0], value)
+                values = values[values == values]
+                tops = np.unique([*tops, *values, *np.nextafter(values, -np.inf)])
+            elif model.smooth[column]:
                 middle = value if value == value else least
-                sides = np.linspace([least, middle], [middle, most], _STEPS_OF_A_SLOPE + 1)
+                steps = _STEPS_OF_A_SLOPE
+                if outer.whole[column]:
+                    steps = int(np.clip(most - least, 1, _MOST_WHOLE_STEPS))
+                sides = np.linspace([least, middle], [middle, most], steps + 1)
                 tops = np.unique([*tops, *sides.ravel(), np.nextafter(middle, -np.inf)])
             with np.errstate(over="ignore"):
                 low = np.maximum(np.append(least, np.nextafter(tops[:-1], np.inf)), least)

@@ -27,7 +27,7 @@ from suffice.search.widen import widen_column
 
 _NO_FEATURE = np.array([-1])
 _NONE: Ints = np.empty(0, np.int64)
-_PRICE_UNITS = 2.0**40  # in the price of the first point
+_PRICE_UNITS = 2.0**40  # in the price of the best point so far
 
 
 class EnsembleProbe(Probe):
@@ -151,19 +151,35 @@ class EnsembleProbe(Probe):
     def nearest(
         self, known: Bools, held: Bools, prices: Prices, budget: Budget, patience: int
     ) -> Nearest:
-        if self._slopes is not None:
-            return Nearest(self.witness(known), 0.0, False)
+        if self._slopes is None:
+            return self._nearest_slots(known, held, prices, budget, patience)
+        # A slope may need more of a slot than its near end, so the slots only bound the price.
+        first, found = (
+            self.witness(known),
+            self._nearest_slots(known, held, prices, budget, patience),
+        )
+        cost = partial(self._cost, prices)
+        change = min(first, found.change, key=cost)
+        return Nearest(change, found.lower_bound, cost(change) <= found.lower_bound)
+
+    def _cost(self, prices: Prices, change: Change) -> float:
+        point = self._row.copy()
+        point[list(change)] = [low for low, _ in change.values()]
+        return prices.total(self._row, point)
+
+    def _nearest_slots(
+        self, known: Bools, held: Bools, prices: Prices, budget: Budget, patience: int
+    ) -> Nearest:
         price, memory = self._prices(held, prices), self._memory
         best = float(price[np.frombuffer(self._witnesses[known.tobytes()][0], np.int64)].sum())
-        unit, lower, end = best / _PRICE_UNITS, 0.0, budget.spent + patience
-        if not 0 < unit < np.inf:
-            return Nearest(self.witness(known), 0.0, best == 0)
-        memory.frame.extra[PRICE] = np.minimum(price, 2 * best) / unit
+        lower, end = 0.0, budget.spent + patience
         goals = self._aim.priced
         limit, sure, own = goals.limit.copy(), goals.sure.copy(), goals.option_sums[:-1]
         self._goals = goals._replace(limit=limit, sure=sure)
         # Halve the price until that fails, which gives a lower bound; then undercut the best.
-        while lower < best and budget.spent < end:
+        while lower < best and budget.spent < end and 0 < (unit := best / _PRICE_UNITS) < np.inf:
+            # Counted anew, since the units of a far dearer point would blur the cheap ones.
+            memory.frame.extra[PRICE] = np.minimum(price, 2 * best) / unit
             asked = best if lower else best / 2
             limit[own] = sure[own] = asked / unit - 2 * len(memory.frame.home)
             memory.work.at[state.HAS_WITNESS] = 0

@@ -92,17 +92,26 @@ class Slopes:
 
     def pull_back(self, point: Floats) -> Change:
         """Bring each changed number as near to the row's as a short one can come."""
-        point, mixture = point.copy(), self.packer.mixture
-        moved: Bools = (point != self.row) & ~(np.isnan(point) & np.isnan(self.row))
-        joint = [column for columns, _ in self.box.joint for column in columns.tolist()]
-        for column in np.flatnonzero(moved & np.isfinite(point - self.row)).tolist():
-            if column in self.box.listed or column in joint:
-                continue
+        point, joint = point.copy(), [c for columns, _ in self.box.joint for c in columns.tolist()]
+        columns = [column for column in self._moved(point) if column not in joint]
+        for column in columns:  # Leaving a column as it was beats shortening several moves.
+            self._take_first(point, column, self.row[[column]])
+        for column in columns:
             old, new = self.row[column], point[column]
-            digits = 0 if self.box.whole[column] else 2 - math.floor(math.log10(abs(new - old)))
-            trials = np.tile(point, (_TRIES, 1))
-            trials[:, column] = np.round(np.linspace(old, new, _TRIES), digits)
-            clear = self.goal.shortfall(mixture.scores(trials)) < -1e-6 - mixture.error(trials)
-            clear &= self.box.holds(trials)[:, column] & (trials[:, column] != old)
-            point[column] = trials[clear.argmax(), column] if clear.any() else new
-        return {column: (point.item(column),) * 2 for column in np.flatnonzero(moved).tolist()}
+            if column not in self.box.listed and 0 < abs(new - old) < math.inf:
+                digits = 0 if self.box.whole[column] else 2 - math.floor(math.log10(abs(new - old)))
+                self._take_first(point, column, np.round(np.linspace(old, new, _TRIES), digits))
+        return {column: (point.item(column),) * 2 for column in self._moved(point)}
+
+    def _moved(self, point: Floats) -> list[int]:
+        moved: Bools = (point != self.row) & ~(np.isnan(point) & np.isnan(self.row))
+        return np.flatnonzero(moved).tolist()
+
+    def _take_first(self, point: Floats, column: int, values: Floats) -> None:
+        """Give a column the first of the values with which the point clearly meets the goal."""
+        mixture, trials = self.packer.mixture, np.tile(point, (len(values), 1))
+        trials[:, column] = values
+        clear = self.goal.shortfall(mixture.scores(trials)) < -1e-6 - mixture.error(trials)
+        clear &= self.box.holds(trials)[:, column] | (values == self.row[column])
+        if clear.any():
+            point[column] = values[clear.argmax()]
