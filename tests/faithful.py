@@ -20,7 +20,8 @@ def at_cuts(model, X, random):
     for at, column in enumerate(copy.schema.columns):
         if column.categories is None and len(cuts := copy.model.grid.cuts(at)):
             numbers = np.concatenate([cuts, np.nextafter(cuts, np.inf)])
-            parts.append(shuffled(X, len(numbers), random).assign(**{column.name: numbers}))
+            parts.append(shuffled(X, len(numbers), random))
+            parts[-1][column.name] = numbers
     return pd.concat(parts or [X], ignore_index=True)
 
 
