@@ -100,7 +100,7 @@ class Slopes:
             old, new = self.row[column], point[column]
             if column not in self.box.listed and 0 < abs(new - old) < math.inf:
                 digits = 0 if self.box.whole[column] else 2 - math.floor(math.log10(abs(new - old)))
-                self._take_first(point, column, np.round(np.linspace(old, new, _TRIES), digits))
+                self._take_first(point, column, np.linspace(old, new, _TRIES).round(digits))
         return {column: (point.item(column),) * 2 for column in self._moved(point)}
 
     def _moved(self, point: Floats) -> list[int]:
