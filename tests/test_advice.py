@@ -10,6 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.base import clone
+from sklearn.ensemble import VotingClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
@@ -120,6 +122,7 @@ def test_every_form_of_claims_is_paired_with_its_row(ladder, claimed):
     rows = pd.DataFrame({"a": [1, 7], "b": [0, 1]})
     for form in rows, rows.to_numpy():
         table = ladder.audit(form, claimed)
+        assert table["features"].tolist() == [("a",), ("b",)]
         assert table["holds"].tolist() == [True, False]
         assert table["add"].tolist() == [(), ("a",)]
 
@@ -154,6 +157,15 @@ def test_an_open_rule_stops_where_a_logarithm_does():
     verdict = Explainer(model, X).implies({"a": Range(None, 0.5)}, False)
     assert verdict.holds
     assert verdict.domain["a"].low > 0
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_gap_on_a_slope_has_no_numbers_to_widen_to_within_a_radius():
+    X = pd.DataFrame({"a": [0.5, 1.5, np.nan] * 9, "b": [0, 1, 2] * 9})
+    model = make_pipeline(SimpleImputer(add_indicator=True), LogisticRegression()).fit(X, X.b > 1)
+    vote = VotingClassifier([("one", model), ("two", clone(model))], voting="soft").fit(X, X.b > 1)
+    explainer = Explainer(vote, X, radius={"a": 1}, groups={"both": ["a", "b"]})
+    assert explainer.why(X.iloc[2], widen=True).conditions["a"] == OneOf(missing=True)
 
 
 def test_a_rule_on_categories_without_column_names():

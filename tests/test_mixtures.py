@@ -1,7 +1,7 @@
 """Calibrated folds and soft votes, against every point of a small table."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, reject, settings
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import VotingClassifier
@@ -12,6 +12,8 @@ from test_advice import SEEDS, SETTINGS
 from test_pipelines import LAST
 from worlds import applicant_world, steps
 
+from suffice import UnsupportedModel
+
 FEWER = settings(max_examples=settings().max_examples // 6)
 MEMBERS = LAST | {"svm": LinearSVC(random_state=0), "weak": LogisticRegression(C=0.02)}
 
@@ -21,7 +23,12 @@ def member(name, seed):
 
 
 def check(model, seed, setting, sloping):
-    world = applicant_world(model, seed, setting)
+    try:
+        world = applicant_world(model, seed, setting)
+    except UnsupportedModel as error:
+        if "worse than chance" not in str(error):  # A fold may learn nothing but noise.
+            raise
+        reject()
     world.proves_distances = not sloping  # A linear member leaves a gap to the lower bound.
     world.run()
 

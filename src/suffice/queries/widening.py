@@ -90,7 +90,7 @@ class _Boxes:
                 values = np.append(seen[0], value)
                 values = values[values == values]
                 tops = np.unique([*tops, *values, *np.nextafter(values, -np.inf)])
-            elif model.smooth[column]:
+            elif model.smooth[column] and least <= most:
                 middle = value if value == value else least
                 steps = _STEPS_OF_A_SLOPE
                 if outer.whole[column]:
