@@ -106,9 +106,13 @@ class _Boxes:
         gap = [np.nan] * bool(outer.missing[column])
         return np.append(low, gap), np.append(high, gap)
 
-    def _is_safe(self, column: int, low: Floats, high: Floats, pieces: slice) -> bool | None:
-        box, budget = self.inner.copy(), self.budget
+    def _is_safe(
+        self, column: int, low: Floats, high: Floats, run: range
+    ) -> tuple[int, int] | None:
+        box, budget, pieces = self.inner.copy(), self.budget, sorted(run)
         box.take(column, self.outer, low[pieces], high[pieces])
         probe = self.context.engine.probe(self.row, box, self.goal)
         free = np.zeros(len(self.context.features.members), bool)
-        return probe.check(free, budget, first_patience(probe, budget, 0))
+        if (safe := probe.check(free, budget, first_patience(probe, budget, 0))) is None:
+            return None
+        return (len(run), len(run)) if safe else (0, len(run) - 1)

@@ -8,8 +8,9 @@ import numpy as np
 
 from suffice.arrays import Bools
 
-# True if all these pieces are safe; else one that is not, or False; None if that is undecided.
-Test = Callable[[slice], bool | int | None]
+# For a run of pieces: how many of its first ones are proved safe, and how many can be at most.
+# It must settle something, or else give None for undecided.
+Test = Callable[[range], tuple[int, int] | None]
 
 
 def widen_column(pieces: int, ordered: int, home: int, test: Test) -> tuple[Bools, bool]:
@@ -25,13 +26,12 @@ def widen_column(pieces: int, ordered: int, home: int, test: Test) -> tuple[Bool
         nonlocal decided
         safe, most, known, trying = 0, count, True, count
         while safe < most:
-            ends = first + step * safe, first + step * (trying - 1)
-            stretch = slice(min(ends), max(ends) + 1)
-            if (result := test(stretch)) is True:
-                safe, kept[stretch] = trying, True
-            else:
-                known = result is not None
-                most = trying - 1 if result is None or result is False else step * (result - first)
+            pieces = range(first + step * safe, first + step * trying, step)
+            result = test(pieces)
+            proved, possible = result or (0, len(pieces) - 1)
+            if possible < len(pieces):
+                most, known = safe + possible, result is not None
+            kept[pieces[:proved]], safe = True, safe + proved
             trying = (safe + most + 1) // 2
         decided &= known
         return safe > 0
@@ -45,6 +45,7 @@ def widen_column(pieces: int, ordered: int, home: int, test: Test) -> tuple[Bool
         run(home - 1, -1, home)
     elif not run(ordered - 1, -1, ordered):  # The row's own value is missing.
         for piece in range(ordered - 1):
-            if run(piece, 1, ordered - piece):
+            if run(piece, 1, 1):
+                run(piece + 1, 1, ordered - piece - 1)
                 break
     return kept, decided

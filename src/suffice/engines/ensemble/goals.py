@@ -7,10 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from suffice.arrays import Ints
-from suffice.engines.ensemble.kernel.state import Goals
+from suffice.engines.ensemble.kernel.state import PRICE, Goals
 from suffice.engines.ensemble.layout import starts
-
-PRICE = 0  # the extra that every frame has
 
 
 class Curve(NamedTuple):

@@ -29,6 +29,7 @@ class Memory:
             state=np.zeros(variables, np.uint8),
             root=np.zeros(2 * axes, np.int32),
             extra=np.zeros((extras, 4, slots), np.int64),
+            flat=np.zeros((extras, variables), bool),
             cover=np.zeros((2 * features, words), np.uint64),
         )
         self.work = Work(

@@ -12,7 +12,6 @@ from suffice.arrays import Bools, Floats, Ints
 from suffice.budget import Budget
 from suffice.columns.box import Box
 from suffice.columns.prices import Prices
-from suffice.engines.ensemble.goals import PRICE
 from suffice.engines.ensemble.kernel import holding, state, walk
 from suffice.engines.ensemble.mixing import MixturePacker
 from suffice.engines.ensemble.shortlist import Shortlist
@@ -27,7 +26,10 @@ from suffice.search.widen import widen_column
 
 _NO_FEATURE = np.array([-1])
 _NONE: Ints = np.empty(0, np.int64)
-_PRICE_UNITS = 2.0**40  # in the price of the best point so far
+_RISING_PRICES = (1 / 64, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1.0)  # of the price of the first point
+_BRIEF = 1000  # steps
+_PRICE_UNITS = 2.0**40  # in the price of the first point
+_BLURRED = 2.0**-10
 
 
 class EnsembleProbe(Probe):
@@ -170,41 +172,52 @@ class EnsembleProbe(Probe):
     def _nearest_slots(
         self, known: Bools, held: Bools, prices: Prices, budget: Budget, patience: int
     ) -> Nearest:
-        price, memory = self._prices(held, prices), self._memory
+        price, work = self._prices(held, prices), self._memory.work
         best = float(price[np.frombuffer(self._witnesses[known.tobytes()][0], np.int64)].sum())
-        lower, end = 0.0, budget.spent + patience
+        unit, lower, end = best / _PRICE_UNITS, 0.0, budget.spent + patience
+        if not 0 < unit < np.inf:
+            return Nearest(self.witness(known), 0.0, best == 0)
+        frame = self._memory.frame
+        frame.extra[state.PRICE] = np.minimum(price, 2 * best) / unit
+        frame.flat[state.PRICE] = held[self._layout.slot_feature[frame.home]]
+        # A long search first rules out low prices, which is cheap and gives a lower bound.
+        for share in _RISING_PRICES if patience > _BRIEF else (1.0,):
+            limit = int(share * best / unit)
+            proved = self._undercut(held, limit, budget, end - budget.spent)
+            if work.at.item(state.HAS_WITNESS):
+                self._remember(held)
+                found = float(price[work.witness].sum())
+                if proved and found < best * _BLURRED:  # Count anew, in units of its own size.
+                    return self._nearest_slots(held, held, prices, budget, end - budget.spent)
+                return Nearest(self.witness(held), found if proved else min(lower, found), proved)
+            if not proved:
+                return Nearest(self.witness(known), lower, False)
+            lower = share * best
+        return Nearest(self.witness(known), best, True)
+
+    def _undercut(self, held: Bools, limit: int, budget: Budget, patience: int) -> bool:
+        """Leave the cheapest point found under `limit` as the witness; whether none is cheaper."""
         goals = self._aim.priced
-        limit, sure, own = goals.limit.copy(), goals.sure.copy(), goals.option_sums[:-1]
-        self._goals = goals._replace(limit=limit, sure=sure)
-        # Halve the price until that fails, which gives a lower bound; then undercut the best.
-        while lower < best and budget.spent < end and 0 < (unit := best / _PRICE_UNITS) < np.inf:
-            # Counted anew, since the units of a far dearer point would blur the cheap ones.
-            memory.frame.extra[PRICE] = np.minimum(price, 2 * best) / unit
-            asked = best if lower else best / 2
-            limit[own] = sure[own] = asked / unit - 2 * len(memory.frame.home)
-            memory.work.at[state.HAS_WITNESS] = 0
-            holds = self.check(held, budget, end - budget.spent)
-            if holds is None:
-                break
-            if holds:
-                lower = asked
-            else:
-                known, best = held, float(price[memory.work.witness].sum())
+        self._goals = goals = goals._replace(limit=goals.limit.copy(), sure=goals.sure.copy())
+        goals.limit[self._aim.price_sums] = goals.sure[self._aim.price_sums] = limit
+        self._memory.work.at[state.HAS_WITNESS] = 0
+        outcome = self._run(held, state.UNDERCUT, _NO_FEATURE, budget, patience).item(0)
         self._goals = self._aim.goals
-        return Nearest(self.witness(known), min(lower, best), lower >= best)
+        return bool(outcome == state.NO_POINT)
 
     def widen(self, held: Bools, columns: Ints, budget: Budget) -> Widened | None:
         if self._slopes is not None or self._layout.joints:
             return None
         frame, space, box, undecided = self._memory.frame, self._space, self._box.copy(), []
         patience = first_patience(self, budget, 0)
+        frame.extra[state.PRICE], frame.flat[state.PRICE] = 0, True
         for column in columns.tolist():
             variable = self._layout.variable_of[column]
             first, last = space.variable_slots[variable : variable + 2].tolist()
             slots = first + frame.allowed[0, first:last].nonzero()[0]
             low, high = self._slots.low[slots], self._slots.high[slots]
             ordered = 0 if column in box.listed else len(slots) - (low.item(-1) != low.item(-1))
-            test = partial(self._first_unsafe, held, variable, slots, budget, patience)
+            test = partial(self._reach, held, variable, slots, budget, patience)
             home = slots.searchsorted(frame.home[variable]).item()
             kept, decided = widen_column(len(slots), ordered, home, test)
             self._confine(variable, slots[kept])
@@ -220,11 +233,19 @@ class EnsembleProbe(Probe):
             self._space, self._aim.pack, frame, self._layout.slot_feature.item(slots.item(0))
         )
 
-    def _first_unsafe(
-        self, held: Bools, variable: int, slots: Ints, budget: Budget, patience: int, pieces: slice
-    ) -> bool | int | None:
-        self._confine(variable, slots[pieces])
-        outcome = self._run(held, state.CHECK, _NO_FEATURE, budget, patience).item(0)
-        if outcome == state.FOUND:
-            return int(slots.searchsorted(self._memory.work.witness.item(variable)))
-        return True if outcome == state.NO_POINT else None
+    def _reach(
+        self, held: Bools, variable: int, slots: Ints, budget: Budget, patience: int, run: range
+    ) -> tuple[int, int] | None:
+        """One search for the nearest unsafe slot, whose place in the run is its price."""
+        frame, work, own = self._memory.frame, self._memory.work, slots[run]
+        self._confine(variable, own)
+        if len(own) == 1:
+            outcome = self._run(held, state.CHECK, _NO_FEATURE, budget, patience).item(0)
+            return None if outcome == state.GAVE_UP else (int(outcome == state.NO_POINT),) * 2
+        places = np.arange(len(own))
+        frame.extra[state.PRICE][:, own], frame.flat[state.PRICE, variable] = places, False
+        proved = self._undercut(held, len(own), budget, patience)
+        found = work.at.item(state.HAS_WITNESS)
+        most = frame.extra.item(state.PRICE, 0, work.witness.item(variable)) if found else len(own)
+        frame.extra[state.PRICE][:, own], frame.flat[state.PRICE, variable] = 0, True
+        return (most, most) if proved else None

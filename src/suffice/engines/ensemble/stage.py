@@ -5,6 +5,9 @@ from __future__ import annotations
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
+from suffice.arrays import Ints
 from suffice.engines.ensemble.goals import Sum, flatten, priced
 from suffice.engines.ensemble.kernel.state import Goals, Pack
 from suffice.engines.ensemble.memory import Memory
@@ -25,6 +28,10 @@ class Aim:
     @cached_property
     def priced(self) -> Goals:
         return priced(self._sums)
+
+    @cached_property
+    def price_sums(self) -> Ints:
+        return self.priced.option_sums[:-1].astype(np.int64)
 
 
 class Stage:

@@ -120,7 +120,8 @@ def gather_extra(
     """Each cut beyond a variable's cheapest slot has a price of its own: the rise across it."""
     for variable in range(len(frame.state)):
         first, last, shift = slots_of(space, box, variable)
-        best = cheapest(space, frame, box, extra, variable) if last - first > 1 else -1
+        varies = last - first > 1 and not frame.flat[extra, variable]
+        best = cheapest(space, frame, box, extra, variable) if varies else -1
         for below in range(2 if best >= 0 else 0):
             slot, beyond = first if below else last - 1, FAR
             while slot != best + (1 if below else -1):

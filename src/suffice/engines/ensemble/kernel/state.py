@@ -15,7 +15,8 @@ Span = tuple[int, int]  # an axis's lowest and highest level
 # What a search ends with, or pauses for.
 NO_POINT, FOUND, GAVE_UP, PAUSED, DOUBT, FULL = range(6)
 # What `sweep` does with each feature.
-CHECK, RELEASE, HOLD = range(3)
+CHECK, UNDERCUT, RELEASE, HOLD = range(4)
+PRICE = 0  # the extra that every frame has
 # Entries of Work.at. PHASE is one of the next line, or the caller's ruling on a doubt.
 # HAS_WITNESS is 0, or one more than the option that the witness meets.
 POSITION, PHASE, DEPTH, OPTION, TRIED, USED, SPENT, HAS_WITNESS = range(8)
@@ -85,6 +86,7 @@ class Frame(NamedTuple):
     state: NDArray[np.uint8]  # by variable: its row in the arrays above
     root: NDArray[np.int32]  # (2 * axes,) the span of each variable in its state
     extra: Ints  # (extras, 4, slots): the least in each state, then the most at a chosen point
+    flat: Bools  # (extras, variables): the extra is the same in all of the variable's slots
     cover: Words  # a binary tree of ANDs over the features' masks; row 0 is the free box
 
 

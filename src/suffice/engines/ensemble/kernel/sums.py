@@ -40,6 +40,8 @@ def cheapest(space: Space, frame: Frame, box: NDArray[np.int32], extra: int, var
     """The slot with the least extra, or -1 if the box leaves none."""
     values, best = frame.extra[extra, frame.state[variable]], -1
     first, last, _ = slots_of(space, box, variable)
+    if frame.flat[extra, variable]:
+        return first
     for slot in range(first, last):
         if (best < 0 or values[slot] < values[best]) and fits(space, frame, box, variable, slot):
             best = slot

@@ -23,7 +23,6 @@ from suffice.engines.ensemble.kernel.prices import (
 from suffice.engines.ensemble.kernel.state import (
     AGAIN,
     AGREED,
-    CHECK,
     CONFIRMED,
     DEAD,
     DEPTH,
@@ -40,11 +39,13 @@ from suffice.engines.ensemble.kernel.state import (
     PAUSED,
     PHASE,
     POSITION,
+    PRICE,
     REJECTED,
     RELEASE,
     RUNNING,
     SPENT,
     TRIED,
+    UNDERCUT,
     UNSTABLE,
     USED,
     Frame,
@@ -162,6 +163,17 @@ def _witness_fits(frame: Frame, work: Work) -> bool:
     return outside == 0
 
 
+@step
+def _undercut(goals: Goals, frame: Frame, work: Work) -> None:
+    """Ask for a lower price than the point's. All that was ruled out so far stays ruled out."""
+    price = 0
+    for variable in range(len(work.point)):
+        price += frame.extra[PRICE, frame.state[variable], work.point[variable]]
+    for first in goals.option_sums[:-1]:
+        goals.limit[first] = goals.sure[first] = price
+    work.at[PHASE] = RUNNING
+
+
 @stage
 def _check(
     space: Space,
@@ -170,6 +182,7 @@ def _check(
     frame: Frame,
     work: Work,
     s: Scratch,
+    mode: int,
     patience: int,
     steps: int,
 ) -> int:
@@ -189,6 +202,9 @@ def _check(
             at[HAS_WITNESS] = 1 + at[OPTION]
             for variable in range(len(work.point)):
                 work.witness[variable] = work.point[variable]
+            if mode == UNDERCUT:
+                _undercut(goals, frame, work)
+                continue
         if outcome != NO_POINT:
             return outcome
         at[TRIED] += 1
@@ -214,7 +230,10 @@ def sweep(
     """Run one check for each feature of `order`, giving up on each after `patience` steps.
 
     RELEASE frees the feature in `held` if no point appears; HOLD holds it if a point remains;
-    CHECK leaves it. Returns NO_POINT when done, and otherwise what it needs to go on.
+    CHECK leaves it, and so does UNDERCUT, which takes each point as a new limit on the price
+    and so ends when no cheaper one is left.
+
+    Returns NO_POINT when done, and otherwise what it needs to go on.
     """
     at = work.at
     at[SPENT] = 0
@@ -222,13 +241,13 @@ def sweep(
         feature, outcome = order[at[POSITION]], PAUSED
         if at[PHASE] == IDLE:
             for other in range(len(held)):
-                if frame.held[other] != (held[other] != (mode != CHECK and other == feature)):
+                if frame.held[other] != (held[other] != (mode >= RELEASE and other == feature)):
                     toggle(space, frame, other)
             at[PHASE], at[DEPTH], at[TRIED], at[USED] = RUNNING, -1, 0, 0
             if _witness_fits(frame, work):
                 outcome = FOUND
         if outcome != FOUND:
-            outcome = _check(space, pack, goals, frame, work, s, patience, steps)
+            outcome = _check(space, pack, goals, frame, work, s, mode, patience, steps)
         if outcome > GAVE_UP:
             return outcome
         if (mode == RELEASE and outcome == NO_POINT) or (mode == HOLD and outcome == FOUND):
