@@ -68,7 +68,7 @@ class Reason(SetAnswer):
         values = self.own_values.get()
         lines = [predicted + self._whenever(len(self.features))]
         lines += [
-            f"  {condition(name, held, self.domain[name], values[name])}"
+            f"  {condition(name, held, self.usual_domain[name], values[name])}"
             for name, held in self.conditions.items()
         ]
         lines += [

@@ -34,9 +34,10 @@ def cells(answer: Answer, *, ranked: bool) -> dict[str, Any]:
         fields["original_prediction"] = answer.original_prediction
     elif isinstance(answer, Verdict):
         fields["witness"] = _changes(answer.changed.changes if answer.changed else None)
-        if answer.invented is not None:
-            fields["witness"] = _conditions(answer, answer.invented, {})
         fields["witness_prediction"] = answer.witness_prediction
+        if answer.shown:
+            fields["witness"] = tuple(_conditions(answer, one.values, {}) for one in answer.shown)
+            fields["witness_prediction"] = tuple(one.prediction for one in answer.shown)
     return fields
 
 

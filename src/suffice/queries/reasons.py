@@ -67,7 +67,7 @@ class Why:
             about = {"share": share, "confidence": confidence, "asked_share": self.level}
             return self.answer(case, domain, result, budget, measure=self.measure, **about)
         features = context.features
-        columns = features.columns_of(features.members[i] for i in wanted.order if members[i])
+        columns = features.columns_in_use(features.members[i] for i in wanted.order if members[i])
         widened, unwidened = widening.widen(
             context, probe, case.values, domain, goal, members, columns, budget
         )
@@ -93,8 +93,7 @@ class Why:
         )
 
     def _values(self, row: Floats, features: tuple[Name, ...]) -> dict[Name, Any]:
-        schema, columns = self.context.schema, self.context.features.columns_of(features)
-        columns = [column for column in columns if not schema.ignored[column]]
+        schema, columns = self.context.schema, self.context.features.columns_in_use(features)
         return {schema.names[column]: schema.value(column, row.item(column)) for column in columns}
 
     def everywhere(self, limits: Limits) -> Reason:

@@ -19,6 +19,7 @@ from suffice.search.shrink import first_patience
 from suffice.search.widen import widen_column
 
 _STEPS_OF_A_SLOPE = 4096  # on each side of the row, where a score moves within a cell
+_MOST_WHOLE_STEPS = 2**19  # Up to here every whole number is a step.
 
 
 def widen(
@@ -84,9 +85,17 @@ class _Boxes:
         if column in outer.listed:
             low = high = outer.numbers(column)
         else:
-            if model.smooth[column]:
+            if seen := [own[:, group == column] for group, own in outer.joint if column in group]:
+                # Values of one cell differ here: each brings in combinations of its own.
+                values = np.append(seen[0], value)
+                values = values[values == values]
+                tops = np.unique([*tops, *values, *np.nextafter(values, -np.inf)])
+            elif model.smooth[column] and least <= most:
                 middle = value if value == value else least
-                sides = np.linspace([least, middle], [middle, most], _STEPS_OF_A_SLOPE + 1)
+                steps = _STEPS_OF_A_SLOPE
+                if outer.whole[column]:
+                    steps = int(np.clip(most - least, 1, _MOST_WHOLE_STEPS))
+                sides = np.linspace([least, middle], [middle, most], steps + 1)
                 tops = np.unique([*tops, *sides.ravel(), np.nextafter(middle, -np.inf)])
             with np.errstate(over="ignore"):
                 low = np.maximum(np.append(least, np.nextafter(tops[:-1], np.inf)), least)
@@ -97,9 +106,13 @@ class _Boxes:
         gap = [np.nan] * bool(outer.missing[column])
         return np.append(low, gap), np.append(high, gap)
 
-    def _is_safe(self, column: int, low: Floats, high: Floats, pieces: slice) -> bool | None:
-        box, budget = self.inner.copy(), self.budget
+    def _is_safe(
+        self, column: int, low: Floats, high: Floats, run: range
+    ) -> tuple[int, int] | None:
+        box, budget, pieces = self.inner.copy(), self.budget, sorted(run)
         box.take(column, self.outer, low[pieces], high[pieces])
         probe = self.context.engine.probe(self.row, box, self.goal)
         free = np.zeros(len(self.context.features.members), bool)
-        return probe.check(free, budget, first_patience(probe, budget, 0))
+        if (safe := probe.check(free, budget, first_patience(probe, budget, 0))) is None:
+            return None
+        return (len(run), len(run)) if safe else (0, len(run) - 1)
