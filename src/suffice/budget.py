@@ -66,6 +66,10 @@ class Budget:
     def exhausted(self) -> bool:
         return self.grant(1.0) == 0
 
+    @property
+    def seconds_left(self) -> float:
+        return 0.0 if self.limits.cancelled else max(self._until - self.elapsed, 0.0)
+
     @contextmanager
     def _within(self, until: float, last_step: int) -> Iterator[None]:
         before = self._until, self._last_step

@@ -84,6 +84,16 @@ class Grid:
         _locate(self.first, self.high, rows, cells)
         return cells
 
+    def cells_of(self, column: int, values: Floats) -> Ints:
+        """The cell of each value of one column."""
+        numbers = self.first[column] + self.cuts(column).searchsorted(values)
+        return np.asarray(np.where(np.isnan(values), self.missing[column], numbers))
+
+    def standing_for(self, box: Box) -> Floats:
+        """For each cell that meets the box, one of the values that they share."""
+        low, high = self.ends(box)
+        return np.where(np.isin(self.column, list(box.listed)), low, np.clip(0.0, low, high))
+
     def ends(self, box: Box) -> tuple[Floats, Floats]:
         """Each cell's least and greatest number in the box; crossed if it has none."""
         low = np.maximum(self.low, box.low[self.column])

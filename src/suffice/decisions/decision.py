@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from suffice.arrays import Floats
 from suffice.columns.values import show
 from suffice.models.goal import Goal
+from suffice.models.rule import Rule
 from suffice.models.scale import Scale
 from suffice.readers.copy import Copy
 from suffice.readers.self_check import mismatch
@@ -23,6 +24,7 @@ class Decision(ABC):
     """An *outcome* is the number of a class or band, or a regressor's prediction."""
 
     classes: NDArray[Any] | None = None
+    rule: Rule  # for a decision that has classes
     tolerance: float | None = None  # for a decision that has no classes
 
     def __init__(self, copy: Copy) -> None:

@@ -91,10 +91,7 @@ class Engine(ABC):
 
         left = [member for member in np.flatnonzero(asked).tolist() if not decide(member, False)]
         in_turns(left, lambda member: decide(member, True), budget)
-        matters, decided = np.zeros((2, len(asked)), bool)
-        for member, own in found.items():
-            matters[member], decided[member] = bool(own.exists), own.exists is not None
-        return Relevance(matters, decided, lambda member: found[member].points)
+        return Relevance.of(found, len(asked))
 
     def stubborn(self, decision: Decision, free: Bools, budget: Budget) -> Found:
         """A point at which no change of the free features changes the prediction."""

@@ -56,6 +56,13 @@ class Relevance(NamedTuple):
     decided: Bools
     pair: Callable[[int], tuple[Floats, ...]]  # for one that matters: points differing only in it
 
+    @staticmethod
+    def of(found: dict[int, Found], count: int) -> Relevance:
+        matters, decided = np.zeros((2, count), bool)
+        for member, own in found.items():
+            matters[member], decided[member] = bool(own.exists), own.exists is not None
+        return Relevance(matters, decided, lambda member: found[member].points)
+
 
 class Bounds(NamedTuple):
     """Certain bounds on a share."""

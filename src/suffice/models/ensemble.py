@@ -146,8 +146,11 @@ class Ensemble:
 
     def scores(self, rows: Floats) -> Floats:
         """Raw scores, added up in float64 in the order of the trees."""
-        trees, cells = self.trees, self.grid.locate(rows)
-        scores = np.empty((len(rows), len(trees.intercept)))
+        return self.scores_in(self.grid.locate(rows))
+
+    def scores_in(self, cells: Ints) -> Floats:
+        trees = self.trees
+        scores = np.empty((len(cells), len(trees.intercept)))
         scores[:] = trees.intercept
         _add_trees(
             trees.start, trees.output, self._steps, self.cut, self._key, trees.value, cells, scores

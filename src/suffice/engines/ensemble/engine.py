@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -10,13 +11,18 @@ import numpy as np
 from suffice.arrays import Bools, Floats
 from suffice.budget import Budget, Limits
 from suffice.columns.box import Box
+from suffice.decisions.decision import Decision
 from suffice.engines.base import Engine
 from suffice.engines.ensemble.layout import Layout
 from suffice.engines.ensemble.mixing import MixturePacker, as_ensemble
 from suffice.engines.ensemble.packing import Packer
+from suffice.engines.ensemble.pairs.choices import Choices
+from suffice.engines.ensemble.pairs.finder import PairFinder
+from suffice.engines.ensemble.pairs.products import load_kernel
 from suffice.engines.ensemble.probe import EnsembleProbe
 from suffice.engines.ensemble.slots import Slots, slots_in
 from suffice.engines.ensemble.stage import Stage
+from suffice.engines.questions import Found, PairQuestion, Relevance
 from suffice.models.ensemble import Ensemble
 from suffice.models.goal import Goal
 from suffice.models.mixture import Mixture
@@ -44,6 +50,7 @@ class EnsembleEngine(Engine):
         return Stage(Packer(self._ensemble, layout))
 
     def prepare(self, goals: Iterable[Goal]) -> None:
+        load_kernel()
         low, high = self.domain.ends()
         point, leaves = np.where(low <= high, low, np.nan), 0
         for goal in goals:
@@ -53,6 +60,26 @@ class EnsembleEngine(Engine):
             probe.check(np.ones(len(self.features), bool), Budget(Limits(None, 1)), 0)
             if (leaves := leaves + len(self._usual.aim(goal).pack.value)) > _PREPARED_LEAVES:
                 break
+
+    @cached_property
+    def _finder(self) -> PairFinder:
+        return PairFinder(Choices(self._ensemble, self.features, self.everything()))
+
+    def pair(self, question: PairQuestion, budget: Budget) -> Found:
+        if isinstance(self.model, Mixture) or question.decision.classes is None:
+            return super().pair(question, budget)
+        return self._finder.find(question, self.sampler(question.decision), budget)
+
+    def prove_pair(self, question: PairQuestion, budget: Budget) -> Found:
+        if isinstance(self.model, Mixture):
+            return super().prove_pair(question, budget)
+        return self._finder.find(question, None, budget)
+
+    def relevance(self, decision: Decision, asked: Bools, budget: Budget, first: bool) -> Relevance:
+        if isinstance(self.model, Mixture):
+            return super().relevance(decision, asked, budget, first)
+        question, sampler = PairQuestion(decision, asked), self.sampler(decision)
+        return Relevance.of(self._finder.by_feature(question, sampler, budget, first), len(asked))
 
     def _fit(self, box: Box, beyond: bool) -> tuple[Stage, Slots]:
         grid, stage = self._ensemble.grid, self._usual

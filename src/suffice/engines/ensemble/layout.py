@@ -97,12 +97,7 @@ class Layout:
         self._add_table(self._new_levels(count) + np.arange(count))
         for column, values in zip(columns.tolist(), combinations.T, strict=True):
             cells, first = self._cells(column), grid.first[column]
-            own = np.where(
-                np.isnan(values),
-                grid.missing[column],
-                first + grid.cuts(column).searchsorted(values),
-            )
-            own = np.append(own, cells[0])
+            own = np.append(grid.cells_of(column, values), cells[0])
             for levels in self._new_axes(column, cells):
                 by_cell = np.full(grid.first[column + 1] - first, levels[0])  # if not in play
                 by_cell[cells - first] = levels

@@ -25,6 +25,7 @@ class Block(NamedTuple):
 
     terms: Terms
     allowance: float
+    role: int = 0  # for a packer that has several sets of trees
 
 
 class _Leaves(NamedTuple):
@@ -71,15 +72,19 @@ class Packer:
         found = (b for option in goal.options for below in option for b in self._blocks_of(below))
         return tuple(dict.fromkeys(found))
 
-    def _sorted_leaves(self, block: Block) -> _Leaves:
+    def _parts(self, block: Block, leaves: Ints) -> tuple[Ints, Floats]:
+        """The leaves that feed the block, and the numbers that each adds to it."""
         trees, tree_of = self.ensemble.trees, self.ensemble.tree_of
         weights = np.zeros(len(trees.intercept), np.int64)
         for score, sign in block.terms:
             weights[score] = sign
         by_tree = weights[trees.output[:, None] + np.arange(trees.value.shape[1])]
-        node = self._leaves[by_tree.any(axis=1)[tree_of[self._leaves]]]
+        node = leaves[by_tree.any(axis=1)[tree_of[leaves]]]
         feeds = np.flatnonzero(by_tree.any(axis=0))
-        parts: Floats = trees.value[node[:, None], feeds] * by_tree[tree_of[node][:, None], feeds]
+        return node, trees.value[node[:, None], feeds] * by_tree[tree_of[node][:, None], feeds]
+
+    def _sorted_leaves(self, block: Block) -> _Leaves:
+        (node, parts), tree_of = self._parts(block, self._leaves), self.ensemble.tree_of
         value = np.floor(parts * self.scale).astype(np.int64).sum(axis=1)
         if block.allowance:
             value -= self.units(block.allowance) * (parts * _EXACT_GRAIN % 1 != 0).any(axis=1)

@@ -38,7 +38,7 @@ class Sampler:
         self.feature_of[np.concatenate(features)] = np.repeat(
             np.arange(len(features)), list(map(len, features))
         )
-        self._ends = model.grid.ends(box)
+        self._ends, self._values = model.grid.ends(box), model.grid.standing_for(box)
         met = model.grid.meets(box, self._ends)
         self._cells, self._counts = np.flatnonzero(met), np.add.reduceat(met, model.grid.first[:-1])
 
@@ -47,7 +47,7 @@ class Sampler:
         box, shape, random = self.box, (count, len(self._counts)), self.random
         cells = self._cells[np.cumsum(self._counts) - 1 - random.integers(self._counts, size=shape)]
         low, high = self._ends[0][cells], self._ends[1][cells]
-        rows: Floats = np.clip(0.0, low, high)
+        rows: Floats = self._values[cells]
         smooth = np.flatnonzero(self.model.smooth)
         if len(smooth):
             low, high = low[:, smooth], high[:, smooth]
