@@ -58,6 +58,11 @@ def _lightgbm_trees(model: Any) -> Iterator[Tree]:
         yield left, np.add(left, 1), feature, split, scores
 
 
+def read_trees(model: Any) -> list[Tree]:
+    read = {"sklearn": _sklearn_trees, "xgboost": _xgboost_trees, "lightgbm": _lightgbm_trees}
+    return list(read[type(model).__module__.split(".")[0]](model))
+
+
 def _addtree(trees: Iterable[Tree], classes: int) -> Any:
     ensemble = veritas.AddTree(classes, veritas.AddTreeType.REGR)
     for left, right, feature, split, scores in trees:
@@ -118,9 +123,8 @@ class VeritasPeer:
     def __init__(self, model: Any) -> None:
         self.model = model
         library, k = type(model).__module__.split(".")[0], len(model.classes_)
-        read = {"sklearn": _sklearn_trees, "xgboost": _xgboost_trees, "lightgbm": _lightgbm_trees}
         self._dtype = np.float64 if library == "lightgbm" else np.float32
-        self._scores = _addtree(read[library](model), k)
+        self._scores = _addtree(read_trees(model), k)
         self._rounding = 0.0
         if library == "xgboost":
             self._rounding = 1e-4  # XGBoost sums in float32: predict decides margins this small
