@@ -6,12 +6,13 @@ import os
 for variable in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS":
     os.environ[variable] = "1"  # Read once, when the libraries load.
 
-from benchmarks import deployed, linear, overheads, trees, workloads  # noqa: E402
+from benchmarks import deployed, diagrams, linear, overheads, trees, workloads  # noqa: E402
 
 SUITES = {
     "trees": lambda given: trees.run(given.workloads or workloads.NAMES, given.seed, given.rows),
     "other-trees": lambda given: trees.run(workloads.OTHERS, given.seed, given.rows),
     "linear": lambda given: linear.run(given.seed, given.rows),
+    "diagrams": lambda given: diagrams.run(given.seed),
     "overheads": lambda given: overheads.run(given.seed),
     "deployed": lambda given: deployed.run(given.seed, given.rows),
 }

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from suffice.columns.box import Box
 from suffice.engines.base import Engine
+from suffice.models.diagram import Diagram
 from suffice.models.ensemble import Ensemble
 from suffice.models.linear import Linear
 from suffice.models.mixture import Mixture
@@ -14,6 +15,10 @@ from suffice.models.model import Model
 
 def engine_for(model: Model, features: Sequence[Sequence[int]], domain: Box) -> Engine:
     """Each is imported only when needed, since loading its kernels takes a moment."""
+    if isinstance(model, Diagram):
+        from suffice.engines.diagram.engine import DiagramEngine
+
+        return DiagramEngine(model, features, domain)
     if isinstance(model, Linear):
         from suffice.engines.linear.engine import LinearEngine
 

@@ -14,7 +14,7 @@ from suffice.models.bits import MOST_FEATURES, BitModel
 from suffice.models.graph import LEAVES, arrange
 from suffice.models.read_once import column_ranks, require_read_once
 
-MOST_NODES = 50_000_000
+MOST_NODES = 10_000_000  # One pass over the nodes is never interrupted.
 
 
 @kernel
