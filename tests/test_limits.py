@@ -1,6 +1,7 @@
 """Time limits, effort and Ctrl-C, on a search that would take far too long to finish."""
 
 import _thread
+import signal
 import threading
 from contextlib import contextmanager
 from time import perf_counter
@@ -29,12 +30,15 @@ def explainer(model):
 @contextmanager
 def ctrl_c_after(seconds):
     timer, started = threading.Timer(seconds, _thread.interrupt_main), perf_counter()
+    # A shell's background jobs inherit an ignored SIGINT.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     timer.start()
     try:
         with pytest.raises(KeyboardInterrupt):
             yield
     finally:
         timer.cancel()
+        signal.signal(signal.SIGINT, handler)
     assert perf_counter() - started < seconds + MARGIN
 
 
