@@ -10,6 +10,7 @@ from suffice.errors import BadInput, SufficeError, Undecided, UnsupportedModel
 if TYPE_CHECKING:
     from suffice.answers.contrast import Contrast
     from suffice.answers.reason import Reason
+    from suffice.answers.roles import Roles
     from suffice.answers.share import Share
     from suffice.answers.verdict import Verdict
     from suffice.columns.features import Observed
@@ -28,6 +29,7 @@ __all__ = [
     "OneOf",
     "Range",
     "Reason",
+    "Roles",
     "Share",
     "SufficeError",
     "Undecided",
@@ -45,6 +47,7 @@ _HOMES = {
     "OneOf": "columns.values",
     "Range": "columns.values",
     "Reason": "answers.reason",
+    "Roles": "answers.roles",
     "Share": "answers.share",
     "Verdict": "answers.verdict",
 }

@@ -16,6 +16,7 @@ from suffice.answers.answer import Answer
 from suffice.answers.contrast import Contrast
 from suffice.answers.enumeration import Enumeration
 from suffice.answers.reason import Reason
+from suffice.answers.roles import Roles
 from suffice.answers.share import Share
 from suffice.answers.verdict import Verdict
 from suffice.arrays import Floats
@@ -31,7 +32,7 @@ from suffice.decisions.decision import Decision
 from suffice.engines.choose import engine_for
 from suffice.errors import BadInput
 from suffice.progress import with_progress
-from suffice.queries import batch, enumeration, relevance
+from suffice.queries import batch, enumeration
 from suffice.queries.audit import AuditClaims
 from suffice.queries.claims import (
     CanFlip,
@@ -47,6 +48,7 @@ from suffice.queries.context import Case, Context, Result
 from suffice.queries.contrasts import WhyNot
 from suffice.queries.options import MINIMAL
 from suffice.queries.reasons import Why
+from suffice.queries.relevance import FindRoles
 from suffice.queries.rules import implies
 from suffice.readers.copy import Copy
 from suffice.readers.load import read
@@ -63,6 +65,7 @@ _QUERIES: dict[str, Callable[..., batch.Query[Answer]]] = {
     "is_redundant": IsRedundant,
     "is_biased": IsBiased,
     "completions": CountCompletions,
+    "features": FindRoles,
     "audit": AuditClaims,
 }
 _State = tuple[Decision, Features, Domains, Floats | None]
@@ -264,10 +267,17 @@ class Explainer:
         effort: int | None = None,
     ) -> pd.DataFrame:
         """Each feature's `status`: necessary, relevant, redundant or undecided, with a witness."""
-        limits, case = Limits(time_limit, effort), self._case(row)
-        if case is None:
-            return relevance.globally(self._context, limits)
-        return relevance.at_row(self._context, case, limits)
+        return self.roles(row, time_limit=time_limit, effort=effort).table()
+
+    def roles(
+        self,
+        row: Any = None,
+        *,
+        time_limit: float | None = TIME_LIMIT,
+        effort: int | None = None,
+    ) -> Roles:
+        """What `features` tabulates, as an answer with words and JSON."""
+        return self._ask(FindRoles(self._context), row, time_limit, effort)
 
     def reasons(
         self,
@@ -283,12 +293,17 @@ class Explainer:
         self,
         row: Any = None,
         *,
+        keep: Iterable[Name] = (),
+        only_up: Iterable[Name] = (),
+        only_down: Iterable[Name] = (),
+        change: Mapping[Any, Any] | Iterable[Name] | None = None,
         allow_missing: bool = False,
         time_limit: float | None = TIME_LIMIT,
         effort: int | None = None,
     ) -> Enumeration[Contrast]:
         """Every minimal set whose change flips the prediction, each found when it is asked for."""
-        query = WhyNot(self._context, allow_missing=allow_missing)
+        advice = keep, only_up, only_down, change
+        query = WhyNot(self._context, "minimal", None, *advice, allow_missing=allow_missing)
         return enumeration.contrasts(
             self._context, self._case(row), query, Limits(time_limit, effort)
         )

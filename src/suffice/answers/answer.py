@@ -32,6 +32,7 @@ class Answer(ABC):
     feature_count: int
     describe: Callable[[Any], str] = show  # a prediction in words
     noun: str = "column"  # "feature" where columns are grouped
+    tolerance: float | None = None
 
     @property
     @abstractmethod
@@ -59,15 +60,17 @@ class Answer(ABC):
         return f"<pre>{html.escape(str(self))}</pre>"
 
     def _count(self, count: float) -> str:
-        return f"{count:g} {self.noun}{'' if count == 1 else 's'}"
+        return f"{count:,.10g} {self.noun}{'' if count == 1 else 's'}"
 
-    def _scope(self, fixed: Collection[Name] = ()) -> str:
-        """Which values of a freed column the proof covers."""
+    def _scope(self, fixed: Collection[Name] = (), *, everywhere: bool = False) -> str:
+        """Which values of a freed column the proof covers, and what counts as a change."""
         gaps = " or be missing" if len(self.domain.gaps) else ""
         gaps += " where the domain allows" if gaps and not self.domain.box.missing.all() else ""
         text = f"A free column may take {_REACH[self.domain.origin]}{gaps}."
         for columns in self.domain.observed:
             text += f" Only combinations seen in the data count for {in_words(columns)}."
+        if everywhere and self.tolerance:  # At one row, the prediction is shown with it.
+            text += f" A move of up to {show(self.tolerance)} counts as no change."
         stuck = [name for name in self.domain.single_valued if name not in fixed]
         return text + (f" The domain allows only one value for {in_words(stuck)}." if stuck else "")
 
@@ -104,6 +107,9 @@ class SetAnswer(Answer):
 
     def _details(self) -> dict[str, Any]:
         return {"undecided": self.undecided}
+
+    def _own_scope(self) -> str:
+        return self._scope(everywhere=self.everywhere)
 
     def _strength(self, thing: str) -> str:
         if self.guarantee == "smallest":

@@ -51,11 +51,11 @@ class Contrast(SetAnswer):
     def _everywhere(self) -> str:
         if self.features is not None:
             found = f"Changing only {in_words(self.features)} can flip every input's prediction."
-            return f"{found}\nProved. {self._strength('set')} {self._scope()}"
+            return f"{found}\nProved. {self._quality('set')} {self._own_scope()}"
         what = "set" if self.at_most is None else f"set of at most {self._count(self.at_most)}"
         if self.exists is None:
             return f"No {what} that can flip every input was found in time; one may exist."
-        return f"Proved: no {what} can flip every input. {self._scope()}"
+        return f"Proved: no {what} can flip every input. {self._own_scope()}"
 
     def __str__(self) -> str:
         if self.everywhere:
@@ -71,14 +71,15 @@ class Contrast(SetAnswer):
             proved = condition(name, self.conditions[name], self.usual_domain[name], new)
             also = "" if proved == condition(name, new) else f"  (works for {proved})"
             lines.append(f"  {change(name, old, new)}{also}")
-        strength = self._strength("change")
-        if self.priced:
-            least = f"none costs under {self.lower_bound:.4g}"
-            cheapest = "No cheaper change exists." if self.guarantee == "smallest" else None
-            strength = (
-                f"It costs {self.cost:.4g}. {cheapest or f'A cheaper one may exist; {least}.'}"
-            )
-        return "\n".join([*lines, f"The model itself confirms this. {strength}"])
+        return "\n".join([*lines, f"The model itself confirms this. {self._quality('change')}"])
+
+    def _quality(self, thing: str) -> str:
+        if not self.priced:
+            return self._strength(thing)
+        if self.guarantee == "smallest":
+            return f"It costs {self.cost:.4g}. No cheaper {thing} exists."
+        least = f"none costs under {self.lower_bound:.4g}"
+        return f"It costs {self.cost:.4g}. A cheaper one may exist; {least}."
 
     def _by(self) -> str:
         return f" by a margin of {show(self.margin)}" if self.margin else ""

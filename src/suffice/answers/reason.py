@@ -54,14 +54,15 @@ class Reason(SetAnswer):
             what = (
                 f"{'global ' * self.everywhere}reason of at most {self._count(self.at_most or 0)}"
             )
+            what += f" for a share of {percent(self.asked_share)}" if self.asked_share else ""
             start = predicted and f"{predicted}. "
             if self.exists is False:
-                return f"{start}Proved: no {what} exists. {self._scope()}"
+                return f"{start}Proved: no {what} exists. {self._own_scope()}"
             return f"{start}No {what} was found in time; one may exist."
         if self.conditions is None or self.own_values is None:
             share = f"{len(self.features)} of {self._count(self.feature_count)}"
             names = "".join(f"\n  {label(name)}" for name in self.features)
-            proof = f"Proved. {self._strength('set')} {self._scope()}"
+            proof = f"Proved. {self._strength('set')} {self._own_scope()}"
             return (
                 f"Every prediction depends on {share} alone{':' if names else '.'}{names}\n{proof}"
             )

@@ -54,7 +54,8 @@ class Share(Answer):
     def __str__(self) -> str:
         if self.complete:
             exact = f" ({self.lower})" if 1 < self.lower.denominator < _LONGEST_FRACTION else ""
-            share = f"{percent(self.lower)}{exact}"
+            rounded = not exact and percent(self.lower) != percent(self.lower, up=True)
+            share = f"{'just over ' * rounded}{percent(self.lower)}{exact}"
             proof = "The count is exact."
         else:
             share = f"between {percent(self.lower)} and {percent(self.upper, up=True)}"

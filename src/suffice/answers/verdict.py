@@ -25,6 +25,7 @@ class Verdict(Answer):
     changed: Changed | None = None
     witness_prediction: Any = None
     shown: tuple[Shown, ...] = ()  # the witness, where it stems from no row of the user's
+    fixes: bool = True  # whether the claim holds its features to the row's values
     note: str = ""
     obstacle: str = "the search ended before it could tell"
 
@@ -78,7 +79,7 @@ class Verdict(Answer):
                 both = zip(first.values.items(), other.values.values(), strict=True)
                 lines += [f"  {change(n, a, b)}" for (n, a), b in both if show(a) != show(b)]
         else:
-            lines.append(f"{ruling} {self._scope(self.features)}")
+            lines.append(f"{ruling} {self._scope(self.features if self.fixes else ())}")
         return "\n".join([*lines, self.note] if self.note else lines)
 
 

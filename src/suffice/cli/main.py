@@ -5,7 +5,6 @@ from __future__ import annotations
 import gc
 import io
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
@@ -22,8 +21,8 @@ _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 def commands() -> None:
     """Prove which columns force a model's prediction, and what flips it.
 
-    MODEL is a file saved by skops, XGBoost, LightGBM or CatBoost. DATA is a CSV, TSV, xlsx or
-    Parquet table of the rows to explain.
+    MODEL is a file saved by skops, XGBoost, LightGBM or CatBoost, or a diagram or perceptron in
+    JSON. DATA is a CSV, TSV, xlsx or Parquet table of the rows to explain.
 
     Exit status: 0 answered, 1 a checked claim is refuted, 2 bad input or usage, 3 some answer is
     incomplete.
@@ -34,6 +33,8 @@ def commands() -> None:
 @options.for_rows(*options.SEARCH, *options.REASON)
 def why(**given: Any) -> Status:
     """Find columns that force the prediction."""
+    if given["measure"] and given["share"] is None:
+        raise click.UsageError("--measure goes with --share.")
     return _ask("why", given)
 
 
@@ -45,24 +46,41 @@ def why_not(**given: Any) -> Status:
 
 
 @commands.command()
-@options.for_rows(options.features, options.rule, needs_data=False)
-def check(rule: Path | None, **given: Any) -> Status:
-    """Prove or refute that some columns force the prediction, or that a rule does."""
-    if bool(given["features"]) == bool(rule) or bool(given["data"]) == bool(rule):
-        raise click.UsageError("Give either DATA and --features, or --rule without DATA.")
-    if rule is None:
-        return _ask("is_sufficient", given)
-    del given["data"], given["n_jobs"]
-    if given.pop("row") is not None:
-        raise click.UsageError("--row does not go with --rule, which is about every input.")
-    form = _form(given)
-    from suffice.cli.ask import ask_rule
-
-    return ask_rule(rule=rule, form=form, **given)
+@options.for_rows(*options.CLAIMS)
+def check(**given: Any) -> Status:
+    """Prove or refute one claim about some columns, or a rule."""
+    claims = {name: given.pop(name) for name in ("rule", *options.QUERY_OF_CLAIM)}
+    if len(made := [name for name, value in claims.items() if value]) != 1:
+        listed = ", ".join(f"--{name.replace('_', '-')}" for name in [*claims][1:])
+        raise click.UsageError(f"Give one claim: {listed} or --rule.")
+    (claim,) = made
+    if claim in ("rule", "increasing", "decreasing"):
+        if given["row"] is not None:
+            raise click.UsageError(f"--row does not go with --{claim}, which is about every input.")
+        if claim == "rule" and given["data"]:
+            raise click.UsageError("Give either DATA and --features, or --rule without DATA.")
+        given["everywhere"] = True
+    if claim == "rule":
+        return _ask("implies", given | {"rule": claims[claim]})
+    return _ask(options.QUERY_OF_CLAIM[claim][0], given | {claim: claims[claim]})
 
 
 @commands.command()
-@options.for_rows(options.features, options.codes)
+@options.for_rows()
+def features(**given: Any) -> Status:
+    """Sort the columns into necessary, relevant and redundant."""
+    return _ask("features", given)
+
+
+@commands.command()
+@options.for_rows(options.fixed, options.measure)
+def count(**given: Any) -> Status:
+    """Count how often the prediction stays when only some columns are fixed."""
+    return _ask("completions", given)
+
+
+@commands.command()
+@options.for_rows(options.features, options.codes, also_global=False)
 def audit(**given: Any) -> Status:
     """Prove or refute reason codes, and name what they lack."""
     if bool(given["features"]) == bool(given["codes"]):
@@ -80,6 +98,14 @@ def demo() -> None:
 
 def _ask(query: str, given: dict[str, Any]) -> Status:
     form = _form(given)
+    if not given.pop("everywhere", False):
+        if given["data"] is None:
+            raise click.UsageError("Give DATA, the rows to ask about, or --global for every input.")
+    elif given["row"] is not None or given.get("ranked"):
+        option = "--ranked" if given["row"] is None else "--row"
+        raise click.UsageError(f"{option} does not go with --global, which is about every input.")
+    else:
+        given["data"] = None  # It holds rows to explain, and so has no say in the domain.
     from suffice.cli.ask import ask
 
     return ask(query, form=form, **given)

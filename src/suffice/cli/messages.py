@@ -17,9 +17,13 @@ _PHRASES = {
     "Give data, or a domain such as Range(low, high)": "Give --reference, or bounds in --domain",
     "more rows as data": "more rows in --reference",
     "Distance({...})": "--cost distance --cost COLUMN=NUMBER",
+    "Give the Explainer data.": "Give a --reference table.",
+    "Give a row.": "Leave out --global.",
+    "widen and share": "--widen and --share",
+    "widen does not go with share": "--widen does not go with --share",
     "Give OneOf(a, b)": "List the categories",
 }
-_ARGUMENTS = "size|order|features|claimed|target|keep|change|cost|margin|effort"
+_ARGUMENTS = "size|order|features|claimed|target|keep|change|cost|margin|effort|measure|share|widen"
 _TOKENS = re.compile(
     r"""(?<!\w)'[^']*'|"[^"]*"|"""  # The user's own names and values stay as they are.
     + "|".join(map(re.escape, _PHRASES))

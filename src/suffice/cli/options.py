@@ -24,10 +24,46 @@ _flag = partial(click.option, is_flag=True)
 features = _names("--features", help='The columns said to suffice; "" for none.')
 rule = _file("--rule", metavar="FILE", help="A TOML file of conditions and their prediction.")
 codes = _names("--codes", help="The columns of DATA that hold each row's reason codes.")
+fixed = _names("--features", required=True, help='The columns to fix; "" for none.')
+measure = click.option(
+    "--measure",
+    metavar="WORD",
+    help="How free columns are drawn: uniform, or by the columns or the rows of --reference.  "
+    "[default: uniform]",
+)
+everywhere = _flag("--global", "everywhere", help="Ask about every input. It needs no DATA.")
+
+# For each claim's option, the query and the argument that takes its columns.
+QUERY_OF_CLAIM = {
+    "features": ("is_sufficient", "features"),
+    "can_flip": ("can_flip", "features"),
+    "biased": ("is_biased", "protected"),
+    "necessary": ("is_necessary", "feature"),
+    "redundant": ("is_redundant", "feature"),
+    "increasing": ("is_monotone", "feature"),
+    "decreasing": ("is_monotone", "feature"),
+}
+CLAIMS: tuple[Option, ...] = (
+    features,
+    _names("--can-flip", help="Changing only these can flip it; with --global, at every input."),
+    _names("--biased", help="These alone can change it; with --global, at some input."),
+    _names("--necessary", metavar="A", help="Every reason has this column."),
+    _names("--redundant", metavar="A", help="No minimal reason has it; --global: it never counts."),
+    _names("--increasing", metavar="A", help="Raising this column never lowers a prediction."),
+    _names("--decreasing", metavar="A", help="Raising this column never raises a prediction."),
+    rule,
+)
 
 REASON: tuple[Option, ...] = (
     _flag("--widen", help="Give intervals and sets of categories, as wide as can be."),
     _flag("--ranked", help="Also order the reason's features, the most decisive first."),
+    click.option(
+        "--share",
+        type=click.FloatRange(0, 1, min_open=True),
+        metavar="S",
+        help="Keep the prediction on only this share of completions, such as 0.95.",
+    ),
+    measure,
 )
 
 ADVICE: tuple[Option, ...] = (
@@ -57,6 +93,7 @@ SEARCH: tuple[Option, ...] = (
     ),
     _count("--at-most", help="Find a set of at most N columns, or prove that none exists."),
     _names("--order", help="The columns to try to leave out first."),
+    _flag("--all", "every", help="List every minimal set, as each is found."),
 )
 
 _DECISION: tuple[Option, ...] = (
@@ -86,12 +123,13 @@ _SETTINGS: tuple[Option, ...] = (
 )
 
 
-def for_rows(*own: Option, needs_data: bool = True) -> Option:
+def for_rows(*own: Option, also_global: bool = True) -> Option:
     """What every question about the rows of a table takes, with the command's own options."""
     every = (
         click.argument("model", type=_PATH),
-        click.argument("data", type=_PATH, required=needs_data),
+        click.argument("data", type=_PATH, required=not also_global),
         click.option("--row", type=int, metavar="N", help="One row, from 0.  [default: every row]"),
+        *[everywhere] * also_global,
         *own,
         *_DECISION,
         *_SETTINGS,

@@ -11,6 +11,7 @@ from typing import Any
 from suffice.answers.answer import Answer
 from suffice.answers.contrast import Contrast
 from suffice.answers.reason import Reason
+from suffice.answers.roles import Role, Roles
 from suffice.answers.verdict import Verdict
 from suffice.answers.wording import change, condition
 from suffice.columns.column import Name
@@ -20,8 +21,14 @@ from suffice.columns.values import plain
 _FORMULA_START = re.compile(r'^(?=[\t\r])|(?:^|(?<=[;\t\r\n]))(?=[ "]*[-=+@])')
 
 
-def cells(answer: Answer, *, ranked: bool) -> dict[str, Any]:
-    """Every answer of one query has the same keys."""
+def records(answer: Answer, *, ranked: bool) -> list[dict[str, Any]]:
+    """The cells of each line. Every answer of one query has the same keys."""
+    if isinstance(answer, Roles):
+        return [
+            {"feature": name, "status": role.status, "complete": role.complete}
+            | {"prediction": answer.prediction, "witness": _witness(answer, role)}
+            for name, role in answer.roles.items()
+        ]
     fields = answer.summary()
     if isinstance(answer, Reason):
         own = answer.own_values.get() if answer.own_values else {}
@@ -33,12 +40,11 @@ def cells(answer: Answer, *, ranked: bool) -> dict[str, Any]:
         fields["conditions"] = _conditions(answer, answer.conditions, new)
         fields["original_prediction"] = answer.original_prediction
     elif isinstance(answer, Verdict):
-        fields["witness"] = _changes(answer.changed.changes if answer.changed else None)
+        fields["witness"] = _witness(answer, answer)
         fields["witness_prediction"] = answer.witness_prediction
         if answer.shown:
-            fields["witness"] = tuple(_conditions(answer, one.values, {}) for one in answer.shown)
             fields["witness_prediction"] = tuple(one.prediction for one in answer.shown)
-    return fields
+    return [fields]
 
 
 def line(values: Iterable[Any]) -> str:
@@ -50,6 +56,12 @@ def _conditions(answer: Answer, held: Mapping[Name, Any] | None, around: Mapping
         condition(name, values, answer.domain[name], around.get(name))
         for name, values in (held or {}).items()
     )
+
+
+def _witness(answer: Answer, of: Verdict | Role) -> str | tuple[str, ...]:
+    if of.shown:
+        return tuple(_conditions(answer, one.values, {}) for one in of.shown)
+    return _changes(of.changed.changes if of.changed else None)
 
 
 def _changes(changes: Mapping[Name, tuple[Any, Any]] | None) -> str:

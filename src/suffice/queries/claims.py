@@ -10,6 +10,7 @@ from suffice.answers.wording import in_words
 from suffice.budget import Budget, Limits
 from suffice.columns.domain import Domain
 from suffice.columns.features import as_list
+from suffice.columns.values import show
 from suffice.engines.questions import NOTHING, Found, PairQuestion
 from suffice.errors import BadInput
 from suffice.queries import everywhere
@@ -26,6 +27,8 @@ class _Claim(ABC):
     def __init__(self, context: Context, features: Any, where: str = "features") -> None:
         self.context, self.features = context, context.features.in_order(features, where)
         self.mask, self.words = context.features.mask(self.features), in_words(self.features)
+        tolerance = context.decision.tolerance
+        self.beyond = f" by more than {show(float(tolerance))}" if tolerance else ""
 
     @abstractmethod
     def __call__(self, case: Case, limits: Limits) -> Verdict | Draft[Verdict]: ...
@@ -41,6 +44,7 @@ class _Claim(ABC):
             "prediction": None,
             "features": self.features,
             "note": self.note,
+            "fixes": False,
         }
         fields |= more | self.context.basics(domain, budget)
         return Verdict(holds=holds, complete=holds is not None, **fields)
@@ -70,7 +74,7 @@ class _Claim(ABC):
         self, found: Found, proves: bool, said: str, budget: Budget, pair: PairQuestion | None
     ) -> Verdict:
         """`proves` says whether points that are found prove the claim, or refute it."""
-        holds = None if found.exists is None else found.exists == proves
+        holds = None if found.exists is None else bool(found.exists) == proves
         (rows,) = everywhere.shown(self.context, [found.points], pair)
         return self._verdict(holds, said, self.context.domains.usual, budget, shown=rows)
 
@@ -82,7 +86,11 @@ class _Claim(ABC):
     def _always_flips(self, said: str, limits: Limits) -> Verdict:
         budget = Budget(limits)
         found = everywhere.stubborn_point(self.context, self.mask, budget)
-        return self._global(found, False, said, budget, None)
+        verdict = self._global(found, False, said, budget, None)
+        if verdict.shown:  # No row can show this by itself, so it is said.
+            moving = self.words or "nothing"
+            verdict.note = f"It is proved that changing {moving} never moves that{self.beyond}."
+        return verdict
 
 
 def _one(feature: Any) -> list[Any]:
@@ -103,14 +111,15 @@ class IsSufficient(_Claim):
         probe, budget = context.probe(case, domain, goal), Budget(limits)
         holds, change = refute(context, probe, self.mask.copy(), budget)
         fields = claim(context, case, self.features)
-        verdict = self._verdict(holds, fields.pop("claim"), domain, budget, **fields)
+        verdict = self._verdict(holds, fields.pop("claim"), domain, budget, fixes=True, **fields)
         return with_witness(context, case, goal, change, verdict) if holds is False else verdict
 
     def everywhere(self, limits: Limits) -> Verdict:
         said = f"the prediction depends on {self.words} alone"
-        return self._pair(
-            ~self.mask, False, said if self.features else "the prediction is constant", limits
-        )
+        if self.beyond or not self.features:
+            inputs = f"inputs that share {self.words}" if self.features else "inputs"
+            said = f"no two {inputs} differ in prediction{self.beyond}"
+        return self._pair(~self.mask, False, said, limits)
 
 
 class CanFlip(_Claim):
@@ -119,10 +128,12 @@ class CanFlip(_Claim):
         self.changing = f"changing {f'only {self.words}' if self.features else 'nothing'}"
 
     def __call__(self, case: Case, limits: Limits) -> Verdict | Draft[Verdict]:
-        return self._flip(case, limits, f"{self.changing} can change this row's prediction")
+        said = f"{self.changing} can change this row's prediction{self.beyond}"
+        return self._flip(case, limits, said)
 
     def everywhere(self, limits: Limits) -> Verdict:
-        return self._always_flips(f"{self.changing} can change every input's prediction", limits)
+        said = f"{self.changing} can change every input's prediction{self.beyond}"
+        return self._always_flips(said, limits)
 
 
 class IsNecessary(_Claim):
@@ -146,11 +157,11 @@ class IsBiased(_Claim):
         self.alone = f"{self.words or 'nothing'} alone can change"
 
     def __call__(self, case: Case, limits: Limits) -> Verdict | Draft[Verdict]:
-        answer = self._flip(case, limits, f"{self.alone} this row's prediction")
+        answer = self._flip(case, limits, f"{self.alone} this row's prediction{self.beyond}")
         return answer if isinstance(answer, Draft) else self._unless_stuck(answer, False)
 
     def everywhere(self, limits: Limits) -> Verdict:
-        said = f"{self.alone} some input's prediction"
+        said = f"{self.alone} some input's prediction{self.beyond}"
         return self._unless_stuck(self._pair(self.mask, True, said, limits), False)
 
 
@@ -180,8 +191,8 @@ class IsRedundant(_Claim):
         )
         if found.exists is None and not budget.exhausted:
             verdict.obstacle = (
-                "it moves the prediction by no more than the tolerance, yet might tip it beyond "
-                "together with other columns"
+                f"no change of it alone was found to move a prediction{self.beyond}, but smaller "
+                "moves can add up with those of other columns"
             )
         return self._unless_stuck(verdict, True)
 
@@ -204,7 +215,7 @@ class IsMonotone(_Claim):
             f"raising {self.words} never {'lowers' if self.increasing else 'raises'} the prediction"
         )
         if decision.classes is None:
-            said += f" by more than {decision.tolerance:g}"
+            said += self.beyond
         else:
             said += (
                 f", in the order {' < '.join(map(decision.describe, decision.classes.tolist()))}"

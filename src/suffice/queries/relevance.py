@@ -7,19 +7,21 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from suffice.answers.roles import Role, Roles
 from suffice.arrays import Bools
 from suffice.budget import UNLIMITED, Budget, Limits
 from suffice.columns.domain import Domain
 from suffice.decisions.tolerance import Tolerance
-from suffice.engines.questions import NOTHING, UNDECIDED, Found, PairQuestion
+from suffice.engines.questions import NOTHING, UNDECIDED, Found, PairQuestion, Relevance
 from suffice.queries import batch, changes, everywhere
 from suffice.queries.context import Case, Context, Draft
 from suffice.search.duality import Duality
 from suffice.search.turns import in_turns
 
 _NEARING_PATIENCE = 16
+_GLANCE = 64
+_REDUNDANT, _OPEN = Role("redundant", True), Role("undecided", False)
 
 
 def needed_at(
@@ -49,96 +51,104 @@ def tolerated_everywhere(context: Context, feature: Bools, budget: Budget) -> Fo
     )
 
 
-def at_row(context: Context, case: Case, limits: Limits) -> pd.DataFrame:
-    domain, goal = context.domain(case), context.decision.other_than(case.outcome)
-    probe, budget, count = (
-        context.probe(case, domain, goal),
-        Budget(limits),
-        len(context.features.members),
-    )
-    necessary: dict[int, bool] = {}
-    drafts: dict[int, Draft[Any]] = {}
+class FindRoles:
+    """Whether each feature is necessary, relevant or redundant."""
 
-    def flip_alone(member: int) -> bool:
-        held = np.arange(count) != member
-        if (safe := probe.check(held, budget, UNLIMITED)) is False:
-            change = probe.nearest(held, held, context.nearness, budget, _NEARING_PATIENCE).change
-            row, changed = changes.apply(context, case, change, domain.box)
-            drafts[member] = Draft(row, goal, lambda _: (changed.row,))
-        if safe is not None:
-            necessary[member] = not safe
-        return safe is not None
+    def __init__(self, context: Context) -> None:
+        self.context, self.count = context, len(context.features.members)
 
-    in_turns(list(range(count)), flip_alone, budget)
-    relevant, decided = needed_at(
-        context, case, domain, ~np.isin(np.arange(count), list(drafts)), budget
-    )
-    witnesses = dict(zip(drafts, batch.confirm(context, list(drafts.values())), strict=True))
-    return _table(context, domain, necessary, relevant, decided, witnesses)
+    def _only(self, member: int) -> Bools:
+        return np.asarray(np.arange(self.count) == member)
 
+    def __call__(self, case: Case, limits: Limits) -> Roles:
+        context = self.context
+        domain, goal = context.domain(case), context.decision.other_than(case.outcome)
+        probe, budget = context.probe(case, domain, goal), Budget(limits)
+        necessary: dict[int, bool] = {}
+        drafts: dict[int, Draft[Role]] = {}
 
-def globally(context: Context, limits: Limits) -> pd.DataFrame:
-    decision, budget, count = context.decision, Budget(limits), len(context.features.members)
-    asked = np.ones(count, bool)
-    with budget.keeping_back(0.1):
-        if decision.classes is not None:
-            relevant, decided, pair = context.engine.relevance(decision, asked, budget, first=False)
+        def flip_alone(member: int) -> bool:
+            held = ~self._only(member)
+            if (safe := probe.check(held, budget, UNLIMITED)) is False:
+                near = probe.nearest(held, held, context.nearness, budget, _NEARING_PATIENCE)
+                row, changed = changes.apply(context, case, near.change, domain.box)
+                drafts[member] = Draft(row, goal, lambda _: Role("necessary", True, changed))
+            if safe is not None:
+                necessary[member] = not safe
+            return safe is not None
+
+        in_turns(list(range(self.count)), flip_alone, budget)
+        asked = ~np.isin(np.arange(self.count), list(drafts))
+        roles = _roles(necessary, *needed_at(context, case, domain, asked, budget))
+        confirmed: list[Role] = batch.confirm(context, [*drafts.values()])
+        for member, role in zip(drafts, confirmed, strict=True):
+            roles[member] = role
+        return self._answer(roles, context.decision.label(case.outcome), domain, budget)
+
+    def everywhere(self, limits: Limits) -> Roles:
+        context, budget = self.context, Budget(limits)
+        with budget.keeping_back(0.1):
+            relevant, decided, pair = self._relevance(budget)
             pairs = {member: pair(member) for member in np.flatnonzero(relevant).tolist()}
-        else:
-            (relevant, decided), pairs = np.zeros((2, count), bool), {}
+        roles = _roles(self._necessity(relevant | ~decided, budget), relevant, decided)
+        question = PairQuestion(context.decision, np.ones(self.count, bool))
+        shown = everywhere.shown(context, [*pairs.values()], question)
+        for member, rows in zip(pairs, shown, strict=True):
+            roles[member] = roles[member]._replace(shown=rows)
+        return self._answer(roles, None, context.domains.usual, budget)
 
-            def attempt(member: int) -> bool:
-                found = tolerated_everywhere(context, np.arange(count) == member, budget)
-                relevant[member], decided[member] = bool(found.exists), found.exists is not None
-                pairs[member] = found.points
-                return found.exists is not None
+    def _relevance(self, budget: Budget) -> Relevance:
+        context, asked = self.context, np.ones(self.count, bool)
+        if context.decision.classes is not None:
+            return context.engine.relevance(context.decision, asked, budget, first=False)
+        found = [UNDECIDED] * self.count
 
-            in_turns(list(range(count)), attempt, budget)
-    necessary = dict.fromkeys(np.flatnonzero(decided & ~relevant).tolist(), False)
+        def attempt(member: int) -> bool:
+            found[member] = tolerated_everywhere(context, self._only(member), budget)
+            return found[member].exists is not None
 
-    def always_flips(member: int) -> bool:
-        found = everywhere.stubborn_point(context, np.arange(count) == member, budget)
-        if found.exists is not None:
-            necessary[member] = not found.exists
-        return found.exists is not None
+        in_turns(list(range(self.count)), attempt, budget)
+        matters = np.array([bool(own.exists) for own in found])
+        decided = np.array([own.exists is not None for own in found])
+        return Relevance(matters, decided, lambda member: found[member].points)
 
-    # One input at which few features are necessary rules out all the others at once.
-    start = context.engine.everything()
-    probe = context.engine.probe(
-        start.point, start.box, decision.other_than(decision.outcomes(start.point[None]).item())
-    )
-    for member in range(count):
-        if member not in necessary and probe.check(np.arange(count) != member, budget, 64):
-            necessary[member] = False
-    in_turns([member for member in range(count) if member not in necessary], always_flips, budget)
-    rows = everywhere.shown(context, list(pairs.values()), PairQuestion(decision, asked))
-    witnesses = {
-        m: tuple(one.row for one in own) for m, own in zip(pairs, rows, strict=True) if own
-    }
-    return _table(context, context.domains.usual, necessary, relevant, decided, witnesses)
+    def _necessity(self, asked: Bools, budget: Budget) -> dict[int, bool]:
+        """For those of the asked that are decided, whether they can flip every input."""
+        engine, decision = self.context.engine, self.context.decision
+        # Few features are necessary at any one input, which so rules out the others cheaply.
+        box, point = engine.everything()
+        probe = engine.probe(point, box, decision.other_than(decision.outcomes(point[None]).item()))
+        members, necessary = np.flatnonzero(asked).tolist(), {}
+        for member in members:
+            if not budget.exhausted and probe.check(~self._only(member), budget, _GLANCE):
+                necessary[member] = False
+
+        def always_flips(member: int) -> bool:
+            found = everywhere.stubborn_point(self.context, self._only(member), budget)
+            if found.exists is not None:
+                necessary[member] = not found.exists
+            return found.exists is not None
+
+        in_turns([member for member in members if member not in necessary], always_flips, budget)
+        return necessary
+
+    def _answer(self, found: list[Role], prediction: Any, domain: Domain, budget: Budget) -> Roles:
+        context = self.context
+        roles = dict.fromkeys(context.features.names, _REDUNDANT)  # as those never read are
+        for name, role in zip(context.features.members, found, strict=True):
+            # A column that the domain never lets move has not been shown to have no effect.
+            roles[name] = _OPEN if role is _REDUNDANT and context.stuck(domain, [name]) else role
+        complete = all(role.complete for role in roles.values())
+        basics = context.basics(domain, budget)
+        return Roles(roles=roles, prediction=prediction, complete=complete, **basics)
 
 
-def _table(
-    context: Context,
-    domain: Domain,
-    necessary: Mapping[int, bool],
-    relevant: Bools,
-    decided: Bools,
-    witnesses: Mapping[int, Any],
-) -> pd.DataFrame:
-    features, rows = context.features, []
-    number = {name: member for member, name in enumerate(features.members)}
-    for name in features.names:
-        status, needed, witness = "redundant", None, None
-        if (member := number.get(name)) is not None:
-            needed, witness = necessary.get(member), witnesses.get(member)
-            if needed or relevant[member]:
-                status = "necessary" if needed else "relevant"
-            elif not decided[member] or context.stuck(domain, [name]):
-                status = "undecided"
-        complete = status == "redundant" or (status != "undecided" and needed is not None)
-        rows.append((status, complete, witness))
-    index = pd.Index(features.names, name="feature", tupleize_cols=False)
-    table = pd.DataFrame(rows, index, ["status", "complete", "witness"])
-    table.attrs["domain"] = domain.as_json
-    return table
+def _roles(necessary: Mapping[int, bool], relevant: Bools, decided: Bools) -> list[Role]:
+    def role(member: int) -> Role:
+        if necessary.get(member):
+            return Role("necessary", True)
+        if relevant[member]:
+            return Role("relevant", member in necessary)
+        return _REDUNDANT if decided[member] else _OPEN
+
+    return [role(member) for member in range(len(relevant))]
