@@ -32,7 +32,7 @@ def folder(tmp_path_factory):
     pd.DataFrame([[50, 60, 40], [55, 25, 40]], columns=X.columns).to_csv(folder / "rows.csv")
     (folder / "d.json").write_text(json.dumps(DIAGRAM))
     (folder / "p.json").write_text('{"type": "perceptron", "weights": [1, 1, 0, 0], "bias": -1}')
-    (folder / "bits.csv").write_text("0,1,2,3\n1,1,1,0\n0,0,0,0\n")
+    (folder / "bits.csv").write_text("1,1,1,0\n0,0,0,0\n")
     (folder / "keep.toml").write_text("[why_not]\nkeep = ['2']")
     for name in "m.json", "d.json":  # so that the notice of compilation is in nobody's output
         Explainer(folder / name)

@@ -18,6 +18,7 @@ _PHRASES = {
     "more rows as data": "more rows in --reference",
     "Distance({...})": "--cost distance --cost COLUMN=NUMBER",
     "Give the Explainer data.": "Give a --reference table.",
+    "Give the Explainer data, or a domain": "Give --reference, or a --domain",
     "Give a row.": "Leave out --global.",
     "widen and share": "--widen and --share",
     "widen does not go with share": "--widen does not go with --share",
