@@ -166,7 +166,7 @@ def test_rules():
         return answers("check m.skops --rule rule.toml", status=status)[0]
 
     assert check("prediction = 'good'\nconditions.job = '007'", 0)["holds"]
-    witness = check("prediction = 'good'\nconditions.income = {low = 60}", 1)["witness"]
+    witness = check("prediction = 'good'\nconditions.income = {low = 60}", 1)["witness"][0]["row"]
     assert (witness["income"] >= 60, witness["=cmd()"] > 4, witness["job"] != "007") == (True,) * 3
     Path("rule.toml").write_text("conditions.job = '007'")
     assert "Say what the rule predicts" in error("check m.skops --rule rule.toml")
