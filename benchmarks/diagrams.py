@@ -1,9 +1,11 @@
 """Decision diagrams and single trees, each at two sizes ten times apart."""
 
+import time
+
 import numpy as np
 
 import suffice
-from benchmarks.measure import figure, print_header, print_row, timed
+from benchmarks.measure import figure, print_header, print_row
 
 
 def layered(levels: int, width: int, random: np.random.Generator) -> suffice.Diagram:
@@ -42,6 +44,12 @@ def tree(leaves: int, random: np.random.Generator, count: int = 100) -> suffice.
     return suffice.Diagram(nodes, 2, count + 1)
 
 
+def _once(call):
+    """A repeat would hide what the first global query works out for the others."""
+    start, result = time.process_time(), call()
+    return time.process_time() - start, result
+
+
 def _local(explainer: suffice.Explainer, random: np.random.Generator) -> dict:
     count = len(explainer.columns)
     row, few = random.integers(2, size=count), random.choice(count, 10, replace=False).tolist()
@@ -72,10 +80,10 @@ def _compare(title: str, make, sizes: tuple[int, int], queries, seed: int) -> No
         random = np.random.default_rng(seed)
         given = make(size, random)
         model = {"type": "fbdd"} | {k: getattr(given, k) for k in ("nodes", "root", "n_features")}
-        seconds, explainer = timed(lambda model=model: suffice.Explainer(model))
+        seconds, explainer = _once(lambda model=model: suffice.Explainer(model))
         runs.append({"validate, and make the Explainer": (seconds, True)})
         for name, ask in queries(explainer, random).items():
-            seconds, answer = timed(ask)
+            seconds, answer = _once(ask)
             runs[-1][name] = seconds, bool(np.all(answer.complete))
     for name in runs[0]:
         (small, first), (large, second) = (run[name] for run in runs)
@@ -84,6 +92,7 @@ def _compare(title: str, make, sizes: tuple[int, int], queries, seed: int) -> No
 
 
 def run(seed: int) -> None:
+    suffice.Explainer(parity(2)).features()  # Load the kernels.
     nodes, leaves = (100_000, 1_000_000), (1_000, 10_000)
     _compare(
         "Nodes over 1,000 features", lambda n, r: layered(1000, n // 1000, r), nodes, _local, seed

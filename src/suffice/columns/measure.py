@@ -143,6 +143,10 @@ class Measure:
     def draw(self, rows: Floats, columns: list[int], random: np.random.Generator) -> None:
         """Fill in these columns, which include all or none of each joint group."""
         count = len(rows)
+        if self.schema.bits and self.even and not self.box.joint:  # There may be a million columns.
+            low, high = (end[columns] for end in self._ends)
+            rows[:, columns] = np.clip(random.integers(2, size=(count, len(columns))), low, high)
+            return
         for group in {self.group_of[column] for column in columns if column in self.group_of}:
             rows[:, self.box.joint[group][0]] = _drawn(self.of_group(group), count, random)
         for column in (column for column in columns if column not in self.group_of):

@@ -40,7 +40,7 @@ class Diagram(BitModel):
         self.root = _whole(root, "root", 0, len(self.nodes) + LEAVES - 1)
         self.graph, self.heights, ancestry = arrange(self.nodes, self.root)
         self.ranks = column_ranks(self.graph, self.n_features)
-        require_read_once(self.graph, self.ranks, ancestry)
+        require_read_once(self.graph, self.heights, self.ranks, ancestry)
         tests = np.bincount(self.graph.column[LEAVES:], minlength=self.n_features)
         self.read, self.importance = tests > 0, np.zeros(self.n_features)
         np.maximum.at(self.importance, self.graph.column[LEAVES:], self.heights[LEAVES:] * 1.0)
@@ -50,7 +50,7 @@ class Diagram(BitModel):
 
     def scores(self, rows: Floats) -> Floats:
         """From the nodes as they were given, so that it checks what is derived from them."""
-        rows, labels = np.require(rows, np.float64, "CW"), np.empty(len(rows))
+        rows, labels = np.require(rows, np.float64, ["C", "W"]), np.empty(len(rows))
         if rows.shape[1:] != (self.n_features,):
             raise BadInput(f"The rows have shape {rows.shape}. Give (rows, {self.n_features}).")
         _follow(self.nodes, self.root, rows, labels)

@@ -1,7 +1,7 @@
 """Check that no path of a diagram tests a feature twice, in memory that is linear in its size.
 
-Two linear filters clear every feature of an ordered diagram and of a tree. The rest are followed
-64 at a time, over only the heights at which they occur.
+Two quick filters clear every feature of a tree and of an ordered or layered diagram. The rest are
+followed 64 at a time, over only the heights at which they occur.
 """
 
 from __future__ import annotations
@@ -54,11 +54,14 @@ def _repeat(column: Ints, children: Ints, bit: Words, start: int, stop: int, bel
     return 0
 
 
-def require_read_once(graph: Graph, ranks: Ints, ancestry: Ancestry) -> None:
+def require_read_once(graph: Graph, heights: Ints, ranks: Ints, ancestry: Ancestry) -> None:
     column, count = graph.column, len(ranks)
     nodes = LEAVES + np.flatnonzero(ranks[column[LEAVES:]] == UNRANKED)
     nodes = nodes[np.lexsort((ancestry.finished[nodes], column[nodes]))]
-    before, after = nodes[:-1], nodes[1:]
+    # Nodes of one height are not below each other, so look back past each run of them.
+    run_ends = np.flatnonzero((np.diff(column[nodes]) != 0) | (np.diff(heights[nodes]) != 0))
+    ends_before = np.searchsorted(run_ends, np.arange(len(nodes)))
+    before, after = nodes[run_ends[ends_before[ends_before > 0] - 1]], nodes[ends_before > 0]
     may_be_below = ancestry.finished[before] >= ancestry.earliest[after]
     suspects = np.unique(column[after[may_be_below & (column[before] == column[after])]])
     start, stop = np.full(count, len(column)), np.zeros(count, np.int64)

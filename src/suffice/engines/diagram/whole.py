@@ -43,7 +43,8 @@ class Whole:
     """`allowed` has the bits of the domain."""
 
     def __init__(self, layout: Layout, allowed: Bools) -> None:
-        self.layout, self.allowed, self.start = layout, allowed, 1.0 - allowed[:, 0]
+        self.layout, self.allowed = layout, allowed
+        self.start: Floats = np.where(allowed[:, 0], 0.0, 1.0)  # an input of the domain
         model, links, size = layout.model, layout.links, len(layout.graph.column)
         children, stands_for = links.children.copy(), np.arange(size)
         _bypass(links.column, children, allowed, stands_for)

@@ -95,7 +95,7 @@ def _flattened(model: Any, reading: Reading) -> Iterator[tuple[Reading, float]]:
 
 def _second_class(reading: Reading) -> tuple[Trees | Weights, Link]:
     scorer, link = reading.scorer, reading.link
-    assert not isinstance(scorer, tuple)
+    assert isinstance(scorer, Trees | Weights)
     if len(scorer.intercept) == 1:
         return scorer, link
     assert isinstance(scorer, Trees)

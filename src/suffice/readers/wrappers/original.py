@@ -14,6 +14,8 @@ from sklearn.utils.metaestimators import available_if
 
 from suffice.arrays import Floats
 from suffice.errors import UnsupportedModel
+from suffice.models.linear import Weights
+from suffice.models.trees import Trees
 from suffice.readers import refusals
 from suffice.readers.reading import Original, Reading
 
@@ -91,7 +93,7 @@ def require_chances(inner: Reading, wrapper: Any) -> None:
 
 
 def require_one_score(inner: Reading, wrapper: Any) -> None:
-    if not isinstance(inner.scorer, tuple) and len(inner.scorer.intercept) > 1:
+    if isinstance(inner.scorer, Trees | Weights) and len(inner.scorer.intercept) > 1:
         raise UnsupportedModel(
             f"{type(wrapper).__name__} expects one score for two classes, and {inner.title} gives "
             "one for each. Fit it with a binary objective."
