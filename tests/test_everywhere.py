@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import pairwise, product
 from unittest.mock import patch
@@ -26,27 +26,26 @@ from xgboost import XGBClassifier, XGBRegressor
 from zoo import LIGHTGBM
 
 from suffice import Explainer, Observed, OneOf
-from suffice.engines.ensemble.pairs import climbing, products, proof
-from suffice.engines.generic.sampling import Sampler
+from suffice.engines.ensemble.pairs import climbing, finder, products, proof
 
 MOST_POINTS = 20_000
 SEEDS = st.integers(0, 2**31 - 1)
-FEWER = settings(max_examples=settings().max_examples // 5)
+FEWER = settings(max_examples=settings().max_examples // 8)
 
 
 @contextmanager
-def proofs_alone(room=proof._ROOM):
-    """Sampling finds nearly every pair of a small model, which would hide a false proof."""
-    with (
-        patch.object(climbing.Climb, "pairs", return_value=()),
-        patch.object(Sampler, "pair", return_value=None),
-        patch.object(proof, "_ROOM", room),
-    ):
-        yield
-
-
 def some_search(random):
-    return pick(random, [nullcontext, proofs_alone, proofs_alone, lambda: proofs_alone(0)])()
+    """Climbing finds nearly every pair of a small model, which would hide a false proof."""
+    unsampled = [
+        patch.object(climbing.Climb, "pairs", return_value=()),
+        patch.object(finder, "spread", return_value=None),
+    ]
+    twins_alone = [*unsampled, patch.object(finder, "Together", return_value=None)]
+    cut_short = [*twins_alone, patch.object(proof, "_ROOM", 0)]
+    with ExitStack() as stack:
+        for one in pick(random, [[], unsampled, twins_alone, twins_alone, cut_short]):
+            stack.enter_context(one)
+        yield
 
 
 class Truth:

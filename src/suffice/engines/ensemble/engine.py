@@ -16,7 +16,6 @@ from suffice.engines.base import Engine
 from suffice.engines.ensemble.layout import Layout
 from suffice.engines.ensemble.mixing import MixturePacker, as_ensemble
 from suffice.engines.ensemble.packing import Packer
-from suffice.engines.ensemble.pairs.choices import Choices
 from suffice.engines.ensemble.pairs.finder import PairFinder
 from suffice.engines.ensemble.pairs.products import load_kernel
 from suffice.engines.ensemble.probe import EnsembleProbe
@@ -63,23 +62,18 @@ class EnsembleEngine(Engine):
 
     @cached_property
     def _finder(self) -> PairFinder:
-        return PairFinder(Choices(self._ensemble, self.features, self.everything()))
+        return PairFinder(self, self._ensemble)
 
     def pair(self, question: PairQuestion, budget: Budget) -> Found:
-        if isinstance(self.model, Mixture) or question.decision.classes is None:
-            return super().pair(question, budget)
-        return self._finder.find(question, self.sampler(question.decision), budget)
-
-    def prove_pair(self, question: PairQuestion, budget: Budget) -> Found:
         if isinstance(self.model, Mixture):
-            return super().prove_pair(question, budget)
-        return self._finder.find(question, None, budget)
+            return super().pair(question, budget)
+        return self._finder.find(question, budget)
 
     def relevance(self, decision: Decision, asked: Bools, budget: Budget, first: bool) -> Relevance:
         if isinstance(self.model, Mixture):
             return super().relevance(decision, asked, budget, first)
-        question, sampler = PairQuestion(decision, asked), self.sampler(decision)
-        return Relevance.of(self._finder.by_feature(question, sampler, budget, first), len(asked))
+        found = self._finder.by_feature(PairQuestion(decision, asked), budget, first)
+        return Relevance.of(found, len(asked))
 
     def _fit(self, box: Box, beyond: bool) -> tuple[Stage, Slots]:
         grid, stage = self._ensemble.grid, self._usual

@@ -16,7 +16,7 @@ from suffice.models.trees import LEAF
 _CLIMBERS = 128  # at a time, over all the variables
 _FEWEST, _MOST = 2, 32  # for one variable
 _STARTS = 4  # tried for each climber, since most do not move any score
-_PAIRS_A_STEP = 8  # for the price of one step of the kernel
+_PAIRS_A_STEP = 2  # for the price of one step of the kernel
 _CROSSED = -1.0
 
 

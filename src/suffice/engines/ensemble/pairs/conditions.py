@@ -95,9 +95,10 @@ def _beyond(model: Ensemble, question: PairQuestion, sign: int, whole: bool) -> 
         stretches = [(-reach, reach, tolerance * link.divisor)]
     else:
         stretches = _least_moves(link, reach, tolerance)
-    ways = []
+    # The rounding of a division, and of the distance. The stretches allow for that of a curve.
+    blur, ways = 8 * Link("identity", link.divisor, link.roundoff).blur(reach), []
     for low, high, rise in stretches:
-        move = Below(terms, -min(rise, 4 * reach + 16 * link.blur(reach)), 8 * link.blur(reach))
+        move = Below(terms, -min(rise, 4 * reach + 2 * blur), blur)
         parts = [(Role.SECOND, move), (Role.FIRST, move.opposite())]
         own = [Condition(_difference(*move[:3]), parts, is_plain)]
         if whole or not is_plain:

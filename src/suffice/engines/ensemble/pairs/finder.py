@@ -1,33 +1,35 @@
-"""Which pairs to look for, and how the budget is shared between climbing and proving."""
+"""From a question about pairs to the searches that answer it."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from suffice.arrays import Ints
 from suffice.budget import Budget
 from suffice.decisions.tolerance import Tolerance
+from suffice.engines.base import Engine
 from suffice.engines.ensemble.pairs.choices import Choices
 from suffice.engines.ensemble.pairs.climbing import Climb, Splits
 from suffice.engines.ensemble.pairs.proof import Proof
+from suffice.engines.ensemble.pairs.rounds import Rounds
+from suffice.engines.ensemble.pairs.spreading import spread
+from suffice.engines.ensemble.pairs.together import Together
 from suffice.engines.ensemble.pairs.twin import Dial, Shape, Twin
-from suffice.engines.generic.sampling import Sampler
 from suffice.engines.questions import NOTHING, UNDECIDED, Found, PairQuestion
+from suffice.models.ensemble import Ensemble
 
-_FIRST_MOVES = 4
-_MOVES_BEFORE_PROOFS = 64  # Setting up a proof costs about as much as a climb of this length.
-_MOST_MOVES = 4096
-_STEPS_A_MOVE = 8
 _KEPT_NODES = 3_000_000
 _MOST_SETTINGS = 100_000  # of a dial that lists every rising pair of values
 
 
 class PairFinder:
-    def __init__(self, choices: Choices) -> None:
-        self._choices, self._shape, self._splits = choices, Shape(choices.model), Splits(choices)
+    def __init__(self, engine: Engine, model: Ensemble) -> None:
+        self._engine, choices = engine, Choices(model, engine.features, engine.everything())
+        self._choices, self._shape, self._splits = choices, Shape(model), Splits(choices)
         self._proofs: dict[Hashable, Proof] = {}
 
     def _proof(self, question: PairQuestion, name: Hashable, dials: list[Dial]) -> Proof:
@@ -39,64 +41,34 @@ class PairFinder:
             proof = self._proofs[key] = Proof(Twin(self._choices, self._shape, dials), question)
         return proof
 
-    def by_feature(
-        self, question: PairQuestion, sampler: Sampler | None, budget: Budget, first: bool
-    ) -> dict[int, Found]:
-        """Whether each free feature alone can change the prediction; with `first`, one will do.
+    def by_feature(self, question: PairQuestion, budget: Budget, first: bool) -> dict[int, Found]:
+        """Whether each free feature alone can change the class; with `first`, one will do.
 
         Between any two values lies a chain of neighbours, and some link of it must do so too.
-        That is not true within a tolerance. Without a sampler, there is no climbing.
         """
-        feature = self._choices.feature
+        feature, steps = self._choices.feature, partial(self._steps, question)
         left = set(np.flatnonzero(question.free[feature] & (self._splits.counts > 0)).tolist())
-        found: dict[int, Found] = {}
-        given_up: set[int] = set()
-
-        def record(variable: int, result: Found) -> None:
-            left.discard(variable)
-            if result.exists is None:
-                given_up.add(variable)
-            elif result.exists:
-                found[feature.item(variable)] = result
-                left.difference_update(np.flatnonzero(first | (feature == feature[variable])))
-
-        climb, moves = None, _FIRST_MOVES
         if question.direction:  # Trees that were fitted to be monotone need no search at all.
-            left -= {v for v in left if self._steps(question, v).is_ruled_out(budget)}
-        asked = set(left)
-        if sampler and left and not budget.exhausted:
+            left = {variable for variable in left if not steps(variable).is_ruled_out(budget)}
+        rounds, climb, together = Rounds(feature, left, first, budget), None, None
+        if left and question.decision.classes is not None and not budget.exhausted:
+            sampler = self._engine.sampler(question.decision)
             before, after, _ = sampler.crossings
-            starts = np.vstack([before, after, sampler.points[: 1 if len(before) else None]])
+            starts = np.vstack([before, after]) if len(before) else sampler.points
             climb = Climb(self._choices, self._splits, question, starts)
-        while left and not budget.exhausted:
-            count = len(left)
-            for variable, pair in (
-                climb.pairs(np.array(sorted(left)), min(moves, _MOST_MOVES), budget)
-                if climb
-                else ()
-            ):
-                record(variable, Found(True, pair))
-                if not left:
-                    break
-            if 4 * len(left) <= 3 * count:  # Climbing still pays at this length.
-                continue
-            for variable in sorted(left) if moves >= _MOVES_BEFORE_PROOFS else ():
-                if variable in left and not budget.exhausted:
-                    with budget.at_most(_STEPS_A_MOVE * moves):
-                        result = self._steps(question, variable).search(budget)
-                        cut_short = result.exists is None and budget.exhausted
-                    if not cut_short:
-                        record(variable, result)
-            moves *= 4
-        unsettled = asked if first and found else left | given_up
-        waiting = {feature.item(variable) for variable in unsettled}
-        members = np.flatnonzero(question.free).tolist()
-        return {m: found.get(m, UNDECIDED if m in waiting else NOTHING) for m in members}
+            together = None if question.direction else Together(self._engine, question.decision)
+        rounds.run(climb, together, steps)
+        return {member: rounds.result(member) for member in np.flatnonzero(question.free).tolist()}
 
-    def find(self, question: PairQuestion, sampler: Sampler | None, budget: Budget) -> Found:
-        if question.decision.tolerance:
+    def find(self, question: PairQuestion, budget: Budget) -> Found:
+        tolerance = question.decision.tolerance
+        if tolerance is not None:
+            with budget.keeping_back(0.75):
+                if pair := spread(self._choices, question, budget):
+                    return Found(True, pair)
+        if tolerance:  # Small moves add up, so neighbours are not enough.
             return self._beyond_tolerance(question, budget)
-        results = self.by_feature(question, sampler, budget, first=True).values()
+        results = self.by_feature(question, budget, first=True).values()
         found = [result for result in results if result.exists is not False]
         return max(found, key=lambda result: bool(result.exists), default=NOTHING)
 

@@ -21,7 +21,7 @@ from suffice.engines.questions import NOTHING, UNDECIDED, Found, PairQuestion
 from suffice.models.trees import LEAF
 
 _ROOM = 150_000  # nodes, for all the products of a twin
-_NODES_A_SECOND = 2e6  # in setting up, which cannot be interrupted
+_NODES_A_SECOND = 7e5  # in setting up, which cannot be interrupted
 
 
 class Proof:
