@@ -6,11 +6,12 @@ import os
 for variable in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS":
     os.environ[variable] = "1"  # Read once, when the libraries load.
 
-from benchmarks import deployed, diagrams, linear, overheads, trees, workloads  # noqa: E402
+from benchmarks import deployed, diagrams, everywhere, linear, overheads, trees, workloads  # noqa: E402
 
 SUITES = {
     "trees": lambda given: trees.run(given.workloads or workloads.NAMES, given.seed, given.rows),
     "other-trees": lambda given: trees.run(workloads.OTHERS, given.seed, given.rows),
+    "everywhere": lambda given: everywhere.run(given.workloads or everywhere.NAMES, given.seed),
     "linear": lambda given: linear.run(given.seed, given.rows),
     "diagrams": lambda given: diagrams.run(given.seed),
     "overheads": lambda given: overheads.run(given.seed),
@@ -19,7 +20,7 @@ SUITES = {
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)}; default: all")
-parser.add_argument("--workloads", nargs="+", metavar="MODEL-DATASET", help="for the trees suite")
+parser.add_argument("--workloads", nargs="+", metavar="MODEL-DATASET", help="for trees, everywhere")
 parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--rows", type=int, default=10)
 arguments = parser.parse_args()

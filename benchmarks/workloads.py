@@ -69,7 +69,7 @@ def _mnist38() -> Data:
 def _votes() -> Data:
     """The majority of five bits, with a tenth of the labels wrong, beside ten columns of noise."""
     random = np.random.default_rng(0)
-    X = np.hstack([random.integers(2, size=(10_000, 5)), random.random((10_000, 10)).round(2)])
+    X = np.hstack([random.integers(2, size=(20_000, 5)), random.random((20_000, 10)).round(2)])
     return X, ((X[:, :5].sum(axis=1) > 2) ^ (random.random(len(X)) < 0.1)).astype(np.int64)
 
 
@@ -128,8 +128,10 @@ MODELS: dict[str, Callable[[int], Any]] = {
     "rf300": partial(_forest, 300, None),
     "xgb500d6": partial(_xgb, 500, 6),
     "xgb800d8": partial(_xgb, 800, 8),
-    "slow50d6": partial(_xgb, 50, 6, learning_rate=0.02),
-    "slow800d8": partial(_xgb, 800, 8, learning_rate=0.002),
+    # Too cautious to let noise outvote a strong signal, although they split on it.
+    "calm50d4": partial(_xgb, 50, 4, learning_rate=0.1, min_child_weight=20),
+    "calm100d6": partial(_xgb, 100, 6, learning_rate=0.05, min_child_weight=20),
+    "calm800d8": partial(_xgb, 800, 8, learning_rate=0.005, min_child_weight=10, subsample=0.5),
     "xgb1000d8": partial(_xgb, 1000, 8),
 }
 
