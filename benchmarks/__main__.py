@@ -6,7 +6,16 @@ import os
 for variable in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS":
     os.environ[variable] = "1"  # Read once, when the libraries load.
 
-from benchmarks import deployed, diagrams, everywhere, linear, overheads, trees, workloads  # noqa: E402
+from benchmarks import (
+    deployed,
+    diagrams,
+    everywhere,
+    linear,
+    overheads,
+    perceptrons,
+    trees,
+    workloads,
+)
 
 SUITES = {
     "trees": lambda given: trees.run(given.workloads or workloads.NAMES, given.seed, given.rows),
@@ -14,6 +23,7 @@ SUITES = {
     "everywhere": lambda given: everywhere.run(given.workloads or everywhere.NAMES, given.seed),
     "linear": lambda given: linear.run(given.seed, given.rows),
     "diagrams": lambda given: diagrams.run(given.seed),
+    "perceptrons": lambda given: perceptrons.run(given.seed),
     "overheads": lambda given: overheads.run(given.seed),
     "deployed": lambda given: deployed.run(given.seed, given.rows),
 }

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from suffice.columns.values import OneOf, Range
     from suffice.explainer import Explainer
     from suffice.models.diagram import Diagram
+    from suffice.models.perceptron import Perceptron
     from suffice.queries.constraints import Distance
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "Explainer",
     "Observed",
     "OneOf",
+    "Perceptron",
     "Range",
     "Reason",
     "Roles",
@@ -45,6 +47,7 @@ _HOMES = {
     "Explainer": "explainer",
     "Observed": "columns.features",
     "OneOf": "columns.values",
+    "Perceptron": "models.perceptron",
     "Range": "columns.values",
     "Reason": "answers.reason",
     "Roles": "answers.roles",

@@ -6,15 +6,19 @@ from typing import Any
 
 from suffice.decisions.classes import Bands, OwnClasses
 from suffice.decisions.decision import Decision
+from suffice.decisions.exact_tolerance import ExactTolerance
 from suffice.decisions.settings import settle
 from suffice.decisions.tolerance import Tolerance
+from suffice.models.perceptron import Perceptron, exact_number
 from suffice.readers.copy import Copy
 
 
 def choose(copy: Copy, threshold: Any, tolerance: Any, classes: Any) -> Decision:
+    if exact := isinstance(copy.model, Perceptron) and tolerance is not None:
+        tolerance = exact_number(tolerance, "tolerance")
     settings = settle(copy.reading, threshold, tolerance, classes)
     if settings.tolerance is not None:
-        return Tolerance(copy, settings.tolerance)
+        return ExactTolerance(copy, tolerance) if exact else Tolerance(copy, settings.tolerance)
     assert settings.classes is not None
     cuts, label = list(settings.cuts), settings.label
     if not cuts:

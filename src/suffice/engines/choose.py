@@ -11,6 +11,7 @@ from suffice.models.ensemble import Ensemble
 from suffice.models.linear import Linear
 from suffice.models.mixture import Mixture
 from suffice.models.model import Model
+from suffice.models.perceptron import Perceptron
 
 
 def engine_for(model: Model, features: Sequence[Sequence[int]], domain: Box) -> Engine:
@@ -23,6 +24,10 @@ def engine_for(model: Model, features: Sequence[Sequence[int]], domain: Box) -> 
         from suffice.engines.linear.engine import LinearEngine
 
         return LinearEngine(model, features, domain)
+    if isinstance(model, Perceptron):
+        from suffice.engines.perceptron.engine import PerceptronEngine
+
+        return PerceptronEngine(model, features, domain)
     assert isinstance(model, Ensemble | Mixture)
     from suffice.engines.ensemble.engine import EnsembleEngine
 

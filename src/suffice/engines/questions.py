@@ -38,7 +38,8 @@ class PairQuestion:
 
     def is_met(self, first: NDArray[Any], second: NDArray[Any]) -> Bools:
         """From the outcomes of the two points."""
-        rise = np.asarray(second, np.float64) - np.asarray(first, np.float64)
+        kind = object if first.dtype == object else np.float64  # Exact scores stay exact.
+        rise = np.asarray(second, kind) - np.asarray(first, kind)
         moved = self.direction * rise if self.direction else np.abs(rise)
         return np.asarray(moved > (self.decision.tolerance or 0))
 

@@ -12,7 +12,7 @@ from suffice.answers.roles import Role, Roles
 from suffice.arrays import Bools
 from suffice.budget import UNLIMITED, Budget, Limits
 from suffice.columns.domain import Domain
-from suffice.decisions.tolerance import Tolerance
+from suffice.decisions.choose import choose
 from suffice.engines.questions import NOTHING, UNDECIDED, Found, PairQuestion, Relevance
 from suffice.queries import batch, changes, everywhere
 from suffice.queries.context import Case, Context, Draft
@@ -29,11 +29,13 @@ def needed_at(
 ) -> tuple[Bools, Bools]:
     """Which features are in some minimal reason for the row, and which of the asked are decided."""
     goal = context.decision.other_than(case.outcome)
-    if (known := context.engine.needed(case.values, domain.box, goal, asked, budget)) is not None:
-        return known
+    known = context.engine.needed(case.values, domain.box, goal, asked, budget)
+    relevant, decided = known or (np.zeros_like(asked), np.zeros_like(asked))
+    if decided[asked].all() or budget.exhausted:
+        return relevant, decided
     duality = Duality(context.probe(case, domain, goal), context.features.order)
-    decided = duality.decide(asked, budget)
-    return duality.relevant, decided
+    decided = decided | duality.decide(asked & ~decided, budget)
+    return relevant | duality.relevant, decided
 
 
 def tolerated_everywhere(context: Context, feature: Bools, budget: Budget) -> Found:
@@ -45,7 +47,7 @@ def tolerated_everywhere(context: Context, feature: Bools, budget: Budget) -> Fo
         found = everywhere.differing_pair(context, feature, budget)
     if found.exists or not context.decision.tolerance:
         return found
-    strict = replace(context, decision=Tolerance(context.decision.copy, 0.0))
+    strict = replace(context, decision=choose(context.decision.copy, None, 0, None))
     return (
         NOTHING if everywhere.differing_pair(strict, feature, budget).exists is False else UNDECIDED
     )

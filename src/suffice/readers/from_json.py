@@ -11,6 +11,7 @@ from suffice.columns.column import Column
 from suffice.errors import UnsupportedModel
 from suffice.models.bits import BitModel
 from suffice.models.link import Link
+from suffice.models.perceptron import Perceptron
 from suffice.readers.reading import Reading
 
 
@@ -20,6 +21,8 @@ def read_document(document: Mapping[str, Any]) -> Reading:
         from suffice.models.diagram import Diagram
 
         return read_object(Diagram(document["nodes"], document["root"], document["n_features"]))
+    if kind == "perceptron":
+        return read_object(Perceptron(document["weights"], document["bias"]))
     known = 'The JSON models that are read have the type "fbdd" or "perceptron".'
     if kind == "mlp":
         raise UnsupportedModel(f'Networks (the type "mlp") are not supported. {known}')

@@ -13,6 +13,8 @@ from suffice.engines.questions import NOTHING, UNDECIDED, Found, PairQuestion
 if TYPE_CHECKING:
     from suffice.engines.base import Engine
 
+_MOST_TRIED = 4096  # whole numbers of one column
+
 
 def find_pair(engine: Engine, start: Part, question: PairQuestion, budget: Budget) -> Found:
     """A part is done with once it has one class throughout, or is one cell without a pair."""
@@ -51,10 +53,15 @@ def _at_point(engine: Engine, part: Part, question: PairQuestion, budget: Budget
     low, high = engine.model.grid.ends(part.box)
     cells = slice(engine.model.grid.first[column], engine.model.grid.missing[column])
     numbers = np.unique(np.array([low[cells], high[cells]])[:, low[cells] <= high[cells]])
+    between = engine.model.smooth[column] and column not in part.box.listed and len(numbers) > 1
+    if between and part.box.whole[column] and numbers[-1] - numbers[0] <= _MOST_TRIED:
+        numbers, between = np.arange(numbers[0], numbers[-1] + 1), False
+    elif column in part.box.listed:
+        numbers = part.box.numbers(column)
     rows = np.tile(part.point, (len(numbers), 1))
     rows[:, column] = numbers
     outcomes = decision.outcomes(rows) if len(rows) else numbers
     for i in np.flatnonzero(question.is_met(outcomes[:-1], outcomes[1:]))[:1]:
         return Found(True, (rows[i], rows[i + 1]))
     # Between the ends of a cell, a slope could take the class up and down again.
-    return UNDECIDED if engine.model.smooth[column] else NOTHING
+    return UNDECIDED if between else NOTHING

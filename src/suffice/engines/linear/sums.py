@@ -35,7 +35,7 @@ class Sums:
         # This covers the differences, running sums and multipliers of the engine itself.
         self._own = self.scores * (len(model.read) + len(belows) + 8) * 2.0**-51
         self.error: Floats = self.scores * model.relative_error + self._own
-        self._constant = intercept @ self.signs - bound
+        self.constant = intercept @ self.signs - bound
         self._blur = blur + self.error * np.abs(intercept).max() + self._own * np.abs(bound)
         self._blur += _UNDERFLOW
 
@@ -48,7 +48,7 @@ class Sums:
     def excess(self, values: Floats, sizes: Floats) -> Floats:
         """Of whole rows: from (..., column, side, inequality) to (..., side, inequality)."""
         blur = self._blur + sizes.sum(axis=-1)[..., None, None] * self._own
-        return np.asarray(values.sum(axis=-3) + self._constant + _SIDES * blur)
+        return np.asarray(values.sum(axis=-3) + self.constant + _SIDES * blur)
 
     def band(self, size: float) -> Floats:
         """The most by which `LOW` and `HIGH` differ, among rows of up to this size."""
