@@ -84,6 +84,7 @@ class Explainer:
     Every query takes `time_limit`, in seconds a row, and `effort`, in search steps a row.
     """
 
+    @batch.collecting_seldom()
     def __init__(
         self,
         model: Any,

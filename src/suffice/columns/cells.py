@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from suffice.arrays import Floats
 from suffice.columns import categories
-from suffice.columns.column import Column
+from suffice.columns.column import Column, kinds_of
 from suffice.columns.rows import Rows
 from suffice.errors import BadInput
 
@@ -21,15 +21,15 @@ _NOT_A_NUMBER = TypeError, ValueError, OverflowError
 
 class Cells:
     def __init__(self, columns: Sequence[Column]) -> None:
-        self.columns = columns
+        self.columns, kinds = columns, kinds_of(columns)
         self.positions = [
             None if c.categories is None else {v: float(i) for i, v in enumerate(c.categories)}
-            for c in columns
-        ]
+            for c in kinds
+        ] * (len(columns) // len(kinds))
         self.has_categories = any(own is not None for own in self.positions)
-        self._choosy = [at for at, c in enumerate(columns) if c.refused_dtypes or c.dtype != "any"]
-        self._refused = frozenset().union(*(column.refused_dtypes for column in columns))
-        self._needs_dtype = any(column.dtype != "any" for column in columns)
+        self._choosy = [at for at, c in enumerate(kinds) if c.refused_dtypes or c.dtype != "any"]
+        self._refused = frozenset().union(*(column.refused_dtypes for column in kinds))
+        self._needs_dtype = any(column.dtype != "any" for column in kinds)
 
     def numbers(self, rows: Rows) -> Floats:
         source, places = rows.source, rows.places

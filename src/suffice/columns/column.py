@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 Name = str | int
 # What an estimator makes of a sparse matrix: it takes no NaN there, it reads an absent entry as
@@ -45,3 +45,23 @@ class Column:
         if self.categories is not None:
             return 0.0, len(self.categories) - 1.0
         return max(-self.largest, self.limits[0]), min(self.largest, self.limits[1])
+
+
+class BitColumns(Sequence[Column]):
+    """Columns of 0 and 1, named by position. There may be millions, so each is made on demand."""
+
+    def __init__(self, count: int) -> None:
+        self.names = range(count)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getitem__(self, at: Any) -> Any:
+        if isinstance(at, slice):
+            return [self[name] for name in self.names[at]]
+        return Column(self.names[at], False, is_bit=True)
+
+
+def kinds_of(columns: Sequence[Column]) -> Sequence[Column]:
+    """The columns; or the first, to stand for all, where they differ only in name."""
+    return columns[:1] if isinstance(columns, BitColumns) else columns

@@ -51,15 +51,19 @@ class Features:
         self._group_of = {schema.names[column]: group for column, group in owner.items()}
         if not read.any():  # A constant model still needs something to search over.
             read = np.arange(len(read)) == 0
-        members = {name: [c for c in own if read[c]] for name, own in self.columns.items()}
+        members = self.columns.copy()  # The lists are shared, for there may be millions.
+        for column in np.flatnonzero(~read).tolist():
+            name = owner.get(column, schema.names[column])
+            members[name] = [c for c in members[name] if c != column]
         observed = [name for name, own in (groups or {}).items() if isinstance(own, Observed)]
         observed = [name for name in observed if members[name]]
         self.observed = [self.columns_in_use([name]) for name in observed]
         members |= zip(observed, self.observed, strict=True)
         self.members = [name for name, own in members.items() if own]
-        self.member_columns = [members[name] for name in self.members]
+        self.member_columns = [own for own in members.values() if own]
         self._member = {name: i for i, name in enumerate(self.members)}
-        weight = [sum(importance[own].tolist()) for own in self.member_columns]
+        by_column = importance.tolist().__getitem__
+        weight = [sum(map(by_column, own)) for own in self.member_columns]
         self.order: Ints = np.argsort(weight, kind="stable")
 
     def check(self, given: Any, where: str) -> list[Name]:

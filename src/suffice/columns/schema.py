@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from suffice.arrays import Floats, Ints
 from suffice.columns import categories, names
 from suffice.columns.cells import Cells
-from suffice.columns.column import Column, Name
+from suffice.columns.column import BitColumns, Column, Name, kinds_of
 from suffice.columns.containers import as_source, is_polars
 from suffice.columns.rows import Rows
 from suffice.columns.values import show
@@ -22,20 +23,26 @@ __all__ = ["Rows", "Schema"]
 
 class Schema:
     def __init__(self, columns: Sequence[Column]) -> None:
-        self.columns = tuple(columns)
-        self.names = tuple(column.name for column in columns)
+        self.columns, kinds = columns, kinds_of(columns)
+        self.names: tuple[Name, ...] = tuple(
+            columns.names if isinstance(columns, BitColumns) else (own.name for own in columns)
+        )
         self.named = isinstance(self.names[0], str)
         self.bits = self.columns[0].is_bit
         self.position = {name: i for i, name in enumerate(self.names)}
-        self.largest = np.array([column.largest for column in columns])
-        self.takes_missing = np.array([column.takes_missing for column in columns])
-        self.low, self.high = np.array([column.ends for column in columns]).T.copy()
-        self.categorical = np.array([column.categories is not None for column in columns])
-        self.ignored = np.array([column.ignored for column in columns])
+
+        def each(values: list[Any]) -> NDArray[Any]:
+            return np.repeat(values, len(columns) // len(kinds), axis=0)
+
+        self.largest = each([column.largest for column in kinds])
+        self.takes_missing = each([column.takes_missing for column in kinds])
+        self.low, self.high = each([column.ends for column in kinds]).T.copy()
+        self.categorical = each([column.categories is not None for column in kinds])
+        self.ignored = each([column.ignored for column in kinds])
         self._cells = Cells(self.columns)
-        self._gaps = {at: None for at, column in enumerate(columns) if column.gap == "None"}
-        self._rounds_arrays = any(column.rounds_integer_arrays for column in columns)
-        self._rounds_frames = any(column.rounds_integer_frames for column in columns)
+        self._gaps = {at: None for at, column in enumerate(kinds) if column.gap == "None"}
+        self._rounds_arrays = any(column.rounds_integer_arrays for column in kinds)
+        self._rounds_frames = any(column.rounds_integer_frames for column in kinds)
         self._in_order = np.arange(len(columns))
         self._last_labels: tuple[list[Hashable], Ints] = (list(self.names), self._in_order)
 

@@ -77,8 +77,7 @@ class Context:
         low = np.where(low > -schema.largest, low, grid.high[first])
         high = np.where(high < schema.largest, high, grid.high[last])
         width = np.where(high > low, high / 2 - low / 2, 0.5)
-        categorical = [column.categories is not None for column in schema.columns]
-        return Prices(np.where(categorical, np.nan, 0.5 / width), np.ones(len(width)))
+        return Prices(np.where(schema.categorical, np.nan, 0.5 / width), np.ones(len(width)))
 
     def stuck(self, domain: Domain, features: Iterable[Name]) -> list[Name]:
         """The columns of these features that the model reads and the domain holds to one value."""

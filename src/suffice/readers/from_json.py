@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from suffice.columns.column import Column
+from suffice.columns.column import BitColumns
 from suffice.errors import UnsupportedModel
 from suffice.models.bits import BitModel
 from suffice.models.link import Link
@@ -30,10 +30,9 @@ def read_document(document: Mapping[str, Any]) -> Reading:
 
 
 def read_object(model: BitModel) -> Reading:
-    columns = tuple(Column(at, False, is_bit=True) for at in range(model.n_features))
     return Reading(
         title=type(model).__name__,
-        columns=columns,
+        columns=BitColumns(model.n_features),
         scorer=model,
         link=Link(),
         classes=np.arange(2),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -51,7 +52,7 @@ class Reading:
     """
 
     title: str  # such as "XGBClassifier", for messages
-    columns: tuple[Column, ...]
+    columns: Sequence[Column]
     # The one score of several members is their weighted mean probability of the second class.
     scorer: Trees | Weights | BitModel | tuple[Member, ...]
     link: Link
