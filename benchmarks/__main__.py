@@ -6,7 +6,7 @@ import os
 for variable in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS":
     os.environ[variable] = "1"  # Read once, when the libraries load.
 
-from benchmarks import (
+from benchmarks import (  # noqa: E402
     deployed,
     diagrams,
     everywhere,

@@ -61,11 +61,7 @@ class Perceptron(BitModel):
         self.denominator = _common_denominator(numbers)
         if self.denominator > 1 or not all(type(own) is int for own in numbers):
             numbers = [own.numerator * (self.denominator // own.denominator) for own in numbers]
-<<<<<<< Updated upstream
-        self.size = int(sum(map(abs, numbers)))  # No sum is greater in magnitude.
-=======
         self.size = int(sum([abs(own) for own in numbers]))  # No sum is greater in magnitude.
->>>>>>> Stashed changes
         self.units, self.offset = integers(numbers[:-1], self.size), int(numbers[-1])
         self.read = np.asarray(self.units != 0)
         self.importance = np.abs(self._rounded(self.units))
