@@ -54,6 +54,7 @@ FITTED = {
     "linear pipeline": lambda seed: prepared(LogisticRegression()),
 }
 KINDS = ["fbdd", "perceptron", *FITTED]
+MODELS = settings().max_examples // 6  # of each fitted kind, since fitting takes longest
 
 
 class Universe:
@@ -132,8 +133,7 @@ def universe(kind, seed):
 def trials(draw, kind):
     """A model, the number of one of its points, and a source of further choices."""
     random = Random(draw(st.integers(0, 2**32)))
-    models = settings().max_examples // 8 if kind in FITTED else 2**32  # Fitting takes longest.
-    world = universe(kind, random.randrange(models))
+    world = universe(kind, random.randrange(MODELS if kind in FITTED else 2**32))
     return world, random.randrange(len(world.space.points)), random
 
 
