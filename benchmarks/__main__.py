@@ -13,6 +13,7 @@ from benchmarks import (  # noqa: E402
     linear,
     overheads,
     perceptrons,
+    scopes,
     trees,
     workloads,
 )
@@ -24,6 +25,7 @@ SUITES = {
     "linear": lambda given: linear.run(given.seed, given.rows),
     "diagrams": lambda given: diagrams.run(given.seed),
     "perceptrons": lambda given: perceptrons.run(given.seed),
+    "scopes": lambda given: scopes.run(given.seed, given.rows),
     "overheads": lambda given: overheads.run(given.seed),
     "deployed": lambda given: deployed.run(given.seed, given.rows),
 }

@@ -12,6 +12,7 @@ import pytest
 import reference
 
 import suffice
+from benchmarks.reductions import cover_tree
 from suffice import BadInput, Diagram, Explainer, Observed, OneOf, Range
 from suffice.engines.diagram import fingerprints, whole
 
@@ -151,15 +152,10 @@ def test_cheapest_flip_has_no_feature_to_spare():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_reasons_of_the_cover_tree_are_vertex_covers(seed):
-    n, build, root = 12, Builder(), 1
+    n = 12
     edges = sorted(Random(seed).sample(list(combinations(range(n), 2)), 20))
-    for vertex in reversed(range(n)):
-        branch = 1
-        for neighbour in (v for u, v in edges if u == vertex):
-            branch = build.node(neighbour, 0, branch)
-        root = build.node(vertex, branch, root)
     covers = (x for x in product((0, 1), repeat=n) if all(x[u] or x[v] for u, v in edges))
-    explainer = Explainer(build.model(root, n))
+    explainer = Explainer(cover_tree(n, edges))
     assert len(explainer.why([1] * n, size="smallest").features) == min(map(sum, covers))
     assert sorted(flip.features for flip in explainer.contrasts([1] * n)) == edges
 

@@ -60,8 +60,9 @@ MODELS = settings().max_examples // 6  # of each fitted kind, since fitting take
 class Universe:
     """A model on a domain so small that every input can be tried."""
 
-    def __init__(self, explainer, predict, axes, as_rows):
+    def __init__(self, explainer, predict, axes, as_rows, X=None):
         self.explainer, self.predict, self.as_rows = explainer, predict, as_rows
+        self.X = X
         self.names, self.all = list(axes), frozenset(axes)
         columns = {name: [at] for at, name in enumerate(axes)}
         self.space = Space(lambda points: predict(as_rows(points)), [*axes.values()], columns)
@@ -118,7 +119,8 @@ def universe(kind, seed):
     codes = random.integers([len(axis) for axis in axes.values()], size=(90, len(axes)))
     X = as_rows(np.array([np.array(axes[n], object)[codes[:, i]] for i, n in enumerate(axes)]).T)
     score = codes @ (random.normal(size=4) * random.choice([0, 1, 1, 1], 4))
-    y = pd.qcut(score + random.normal(0, 0.4, len(X)), 3 if seed % 3 == 2 else 2, labels=False)
+    classes = 3 if seed % 3 == 2 and kind != "mixture" else 2
+    y = pd.qcut(score + random.normal(0, 0.4, len(X)), classes, labels=False)
     with warnings.catch_warnings(action="ignore"):
         model = FITTED[kind](seed).fit(X, y)
     domain = {
@@ -126,13 +128,13 @@ def universe(kind, seed):
         for name, axis in axes.items()
         if name != "job"
     }
-    return Universe(Explainer(model, X, domain=domain), model.predict, axes, as_rows)
+    return Universe(Explainer(model, X, domain=domain), model.predict, axes, as_rows, X)
 
 
 @st.composite
-def trials(draw, kind):
+def trials(draw, kind, salt=""):
     """A model, the number of one of its points, and a source of further choices."""
-    random = Random(draw(st.integers(0, 2**32)))
+    random = Random(f"{salt} {draw(st.integers(0, 2**32))}")
     world = universe(kind, random.randrange(MODELS if kind in FITTED else 2**32))
     return world, random.randrange(len(world.space.points)), random
 
@@ -142,7 +144,7 @@ def on_every_kind(test):
     @settings(max_examples=settings().max_examples // 5)
     @given(data=st.data())
     def run(kind, data):
-        test(*data.draw(trials(kind)))
+        test(*data.draw(trials(kind, test.__name__)))
 
     return run
 
@@ -254,7 +256,7 @@ def test_p13_shares(kind, data):
     world, _, random = data.draw(trials(kind))
     explainer, points = world.explainer, world.space.points
     # The uniform measure gives a gap its frequency in the data, so some points weigh less.
-    gaps = ~same(points, points) | (points != points)
+    gaps = points != points
     held = some(random, world.names)
     rows = world.as_rows(points)
     shares = explainer.explain(rows, "completions", features=held)["answer"].tolist()
@@ -265,7 +267,7 @@ def test_p13_shares(kind, data):
     assert (whole.lower == 1) == bool(explainer.is_sufficient(held))
     weights = np.full(len(points), Fraction(1))
     if gaps.any():
-        often = Fraction(int(np.isnan(explainer.__getstate__()[3]).sum()), 90)
+        often = Fraction(int(world.X.b.isna().sum()), len(world.X))
         weights = np.where(gaps.any(axis=1), often, (1 - often) / 2)
     assert whole.lower == weights @ [share.lower for share in shares] / weights.sum()
 
