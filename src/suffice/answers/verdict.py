@@ -74,6 +74,9 @@ class Verdict(Answer):
                 f"{ruling} The model itself predicts {show(first.prediction)} for this row:"
             )
             lines += [f"  {condition(*item)}" for item in first.values.items()]
+            if not (second or self.fixes):  # No row can show that nothing flips it.
+                moving, scope = in_words(self.features) or "nothing", self._scope(everywhere=True)
+                lines.append(f"Changing {moving} is proved not to change that. {scope}")
             for other in second:
                 lines.append(f"and {show(other.prediction)} after this change:")
                 both = zip(first.values.items(), other.values.values(), strict=True)

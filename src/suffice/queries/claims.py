@@ -86,11 +86,7 @@ class _Claim(ABC):
     def _always_flips(self, said: str, limits: Limits) -> Verdict:
         budget = Budget(limits)
         found = everywhere.stubborn_point(self.context, self.mask, budget)
-        verdict = self._global(found, False, said, budget, None)
-        if verdict.shown:  # No row can show this by itself, so it is said.
-            moving = self.words or "nothing"
-            verdict.note = f"It is proved that changing {moving} never moves that{self.beyond}."
-        return verdict
+        return self._global(found, False, said, budget, None)
 
 
 def _one(feature: Any) -> list[Any]:
