@@ -16,6 +16,7 @@ from suffice.models.linear import Linear, Weights
 from suffice.models.link import Link
 from suffice.models.mixture import Mixture
 from suffice.models.model import Model
+from suffice.models.network import Layers, Network
 from suffice.models.scale import Scale
 from suffice.models.trees import Trees
 from suffice.readers.reading import Reading
@@ -30,6 +31,8 @@ class Copy:
             self.model = Ensemble(scorer, reading.columns, inputs)
         elif isinstance(scorer, Weights):
             self.model = Linear(scorer, reading.columns, inputs)
+        elif isinstance(scorer, Layers):
+            self.model = Network(scorer, reading.columns, inputs)
         elif isinstance(scorer, BitModel):
             self.model = scorer
         else:

@@ -15,6 +15,7 @@ from suffice.models.inputs import Inputs
 from suffice.models.linear import Weights
 from suffice.models.link import Link
 from suffice.models.mixture import Member
+from suffice.models.network import Layers
 from suffice.models.trees import Trees
 
 
@@ -54,7 +55,7 @@ class Reading:
     title: str  # such as "XGBClassifier", for messages
     columns: Sequence[Column]
     # The one score of several members is their weighted mean probability of the second class.
-    scorer: Trees | Weights | BitModel | tuple[Member, ...]
+    scorer: Trees | Weights | Layers | BitModel | tuple[Member, ...]
     link: Link
     classes: NDArray[Any] | None  # None for a regressor
     importance: Floats  # by column: the library's own, which only orders the searches

@@ -1,0 +1,98 @@
+"""A chain of affine layers with ReLUs or leaky ReLUs between them, over the user's columns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from suffice.arrays import Bools, Floats
+from suffice.columns.column import Column
+from suffice.columns.grid import Grid
+from suffice.models.inputs import Inputs
+from suffice.models.linear import Linear, Weights
+
+_OWN_ROUNDOFF = 2.0**-53
+_EXTRA_ROUNDINGS = 16  # for the steps before the first layer, and for a leak's product
+
+
+@dataclass(frozen=True)
+class Layer:
+    """`z = weights @ h + bias`, and then `z` where it is positive and `leak * z` elsewhere.
+
+    The library's `z` is within `roundings * roundoff * (size @ abs(h) + size_bias)` of that. Where
+    several of its steps were multiplied into one layer, `size` is the product of their magnitudes.
+    """
+
+    weights: Floats  # (outputs, inputs)
+    bias: Floats
+    leak: float  # 0 for a ReLU; 1 for none, as after the last layer
+    roundings: int
+    size: Floats
+    size_bias: Floats
+
+    @staticmethod
+    def plain(weights: Floats, bias: Floats, leak: float) -> Layer:
+        return Layer(weights, bias, leak, weights.shape[1] + 1, np.abs(weights), np.abs(bias))
+
+
+@dataclass(frozen=True)
+class Layers:
+    layers: tuple[Layer, ...]
+    roundoff: float  # of the floats in which the library computes
+
+    @property
+    def intercept(self) -> Floats:
+        return self.layers[-1].bias
+
+
+class Network:
+    def __init__(self, stack: Layers, columns: Sequence[Column], inputs: Inputs) -> None:
+        self.layers, self.roundoff, self.inputs = stack.layers, stack.roundoff, inputs
+        first = self.layers[0]
+        # The first layer is a linear model, whose scores move along a line within each cell.
+        self.first = Linear(Weights(first.weights.T, first.bias, stack.roundoff), columns, inputs)
+        self.grid: Grid = self.first.grid
+        self.read: Bools = self.first.read
+        self.smooth: Bools = self.first.smooth
+
+    @cached_property
+    def relative_errors(self) -> Floats:
+        """By layer: the library's rounding, and that of any pass of ours, forwards or back."""
+        errors = []
+        for layer in self.layers:
+            theirs = (layer.roundings + _EXTRA_ROUNDINGS) * self.roundoff
+            ours = 4 * (sum(layer.weights.shape) + _EXTRA_ROUNDINGS) * _OWN_ROUNDOFF
+            errors.append(theirs / (1 - theirs) + ours)
+        return np.array(errors)
+
+    @property
+    def underflow(self) -> float:
+        """Added to each neuron's error: a library may flush the smallest floats to zero."""
+        smallest = np.finfo(np.float32 if self.roundoff > _OWN_ROUNDOFF else np.float64).tiny
+        return float(smallest) * 2.0**24
+
+    def scores(self, rows: Floats) -> Floats:
+        values = self.inputs.all(rows)
+        for layer in self.layers:
+            values = _activated(values @ layer.weights.T + layer.bias, layer.leak)
+        return values
+
+    def error(self, rows: Floats) -> Floats:
+        values = self.inputs.all(rows)
+        error: Floats | None = None
+        for layer, relative in zip(self.layers, self.relative_errors, strict=True):
+            own = relative * (np.abs(values) @ layer.size.T + layer.size_bias) + self.underflow
+            error = own if error is None else own + (1 + relative) * (error @ layer.size.T)
+            values = values @ layer.weights.T + layer.bias
+            # A neuron that is off for certain passes on only its leak.
+            error *= np.where(values + error <= 0, abs(layer.leak), max(1, abs(layer.leak)))
+            values = _activated(values, layer.leak)
+        assert error is not None
+        return np.asarray(error.max(axis=1))
+
+
+def _activated(values: Floats, leak: float) -> Floats:
+    return values if leak == 1 else np.where(values > 0, values, leak * values)
