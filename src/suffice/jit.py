@@ -47,6 +47,12 @@ def step(function: Function) -> Function:
     return cast(Function, numba.njit(**options)(function))
 
 
+def in_any_order(function: Function) -> Function:
+    """A step whose sums may be reordered, and so vectorised. Its error bound must allow for that."""
+    options: dict[str, Any] = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(fastmath={"reassoc", "contract"}, **options)(function))
+
+
 def stage(function: Function) -> Function:
     """A large step with one caller, pasted into it, so that its code is optimised only once."""
     return cast(Function, numba.njit(inline="always")(function))

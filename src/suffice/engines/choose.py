@@ -11,6 +11,7 @@ from suffice.models.ensemble import Ensemble
 from suffice.models.linear import Linear
 from suffice.models.mixture import Mixture
 from suffice.models.model import Model
+from suffice.models.network import Network
 from suffice.models.perceptron import Perceptron
 
 
@@ -20,6 +21,10 @@ def engine_for(model: Model, features: Sequence[Sequence[int]], domain: Box) -> 
         from suffice.engines.diagram.engine import DiagramEngine
 
         return DiagramEngine(model, features, domain)
+    if isinstance(model, Network):
+        from suffice.engines.network.engine import NetworkEngine
+
+        return NetworkEngine(model, features, domain)
     if isinstance(model, Linear):
         from suffice.engines.linear.engine import LinearEngine
 

@@ -52,6 +52,10 @@ class Probe(Oracle, Protocol):
         """
         return None
 
+    def good_order(self, order: Ints, budget: Budget) -> Ints:
+        """In which to free the features for a short reason, where the row suggests a better one."""
+        return order
+
     def reason_offers(self) -> Source | None:
         """Candidates for the cheapest set to hold, in place of hitting sets."""
         return None

@@ -1,0 +1,122 @@
+"""One row's questions to a network."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from suffice.arrays import Bools, Floats, Ints
+from suffice.budget import UNLIMITED, Budget
+from suffice.columns.box import Box
+from suffice.columns.prices import Prices
+from suffice.engines.network.atoms import Atoms, Layout
+from suffice.engines.network.checker import Checker
+from suffice.engines.network.deletion import Deletion
+from suffice.engines.network.kernel.state import Net, Sums
+from suffice.engines.network.nearing import as_change
+from suffice.engines.network.packing import at_row, pack
+from suffice.engines.network.search import PACE
+from suffice.engines.protocol import Change, Nearest, Probe
+from suffice.models.goal import Goal
+
+_WORTH_GUESSING = 4  # features
+_PRICE_PRECISION = 1e-3
+_BRIEF = 1000  # steps
+
+
+class NetworkProbe(Probe):
+    pace = PACE
+
+    def __init__(self, layout: Layout, net: Net, row: Floats, box: Box, goal: Goal) -> None:
+        atoms = Atoms(layout, row, box)
+        self._checker = Checker(atoms, at_row(net, atoms.entry, atoms.bias, atoms.error), goal)
+        self._witnesses: dict[bytes, Floats] = {}
+        self._last: Floats | None = None
+        self._guessing = self._checker.can_hope
+        # Patience is meant for checks of about one step each; these start from bounds on every neuron.
+        self._least_patience = 16 + (atoms.entry.size + net.weight.size) * len(net.bias) // 500_000
+
+    @cached_property
+    def _deletion(self) -> Deletion:
+        return Deletion(self._checker)
+
+    def check(self, members: Bools, budget: Budget, patience: int) -> bool | None:
+        return self._check(members, budget, patience, True)
+
+    def _check(self, members: Bools, budget: Budget, patience: int, deeply: bool) -> bool | None:
+        checker, atoms = self._checker, self._checker.atoms
+        if self._last is None or not (checker.witness == atoms.home)[members[atoms.feature]].all():
+            with budget.at_most(patience + self._least_patience):
+                if (holds := checker.check(members, budget, deeply=deeply)) is not False:
+                    return holds
+        self._last = self._witnesses[members.tobytes()] = checker.witness_row
+        return False
+
+    def good_order(self, order: Ints, budget: Budget) -> Ints:
+        if not self._guessing or len(order) < _WORTH_GUESSING:
+            return order
+        with budget.keeping_back(0.8):
+            return self._deletion.best_order(order, budget)
+
+    def sweep(self, members: Bools, order: Ints, add: bool, budget: Budget, patience: int) -> Ints:
+        deeply = True
+        if not add and self._guessing and len(order) >= _WORTH_GUESSING:
+            with budget.keeping_back(0.4):
+                left = self._deletion.sweep(members, order, budget)
+            if left is None:  # Linear bounds alone at least give a valid set soon.
+                self._guessing = deeply = False
+                budget.spent += patience * (budget.limits.steps == UNLIMITED)
+            order = order if left is None else left
+        return self._in_groups(members, order, add, budget, patience, deeply)
+
+    def _in_groups(
+        self, members: Bools, order: Ints, add: bool, budget: Budget, patience: int, deeply: bool
+    ) -> Ints:
+        """Move several features at once for as long as that works, which gives the same set."""
+        done, size, undecided = 0, 1, []
+        while done < len(order) and not budget.exhausted:
+            group, trial = order[done : done + size], members.copy()
+            trial[group] = add
+            holds = self._check(trial, budget, patience, deeply)
+            if holds is not None and holds != add:
+                members[group], done, size = add, done + len(group), 2 * size
+            elif len(group) > 1:
+                size = max(1, len(group) // 4)
+            else:
+                undecided += group.tolist() * (holds is None)
+                done, size = done + 1, 1
+        return np.array(undecided + order[done:].tolist(), np.int64)
+
+    def witness(self, held: Bools) -> Change:
+        return as_change(self._checker, self._witnesses[held.tobytes()])
+
+    def nearest(
+        self, known: Bools, held: Bools, prices: Prices, budget: Budget, patience: int
+    ) -> Nearest:
+        change = self.witness(known)
+        if patience <= _BRIEF:
+            return Nearest(change, 0.0, False)
+        layout, row, box = (old := self._checker.atoms).layout, old.row, old.box
+        atoms, point = Atoms(layout, row, box, prices), row.copy()
+        entry, error = np.vstack([atoms.entry, atoms.price]), np.append(atoms.error, 0.0)
+        net = at_row(pack(layout.model, priced=True), entry, np.append(atoms.bias, 0.0), error)
+        checker = Checker(atoms, net, self._checker.goal)
+        plain, price = checker.options, np.eye(checker.options[0].weight.shape[1])[-1:]
+        point[list(change)] = [low for low, _ in change.values()]
+        lower, upper = 0.0, prices.total(row, point)
+        best = upper
+        while upper - lower > _PRICE_PRECISION * upper:
+            asked = (lower + upper) / 2
+            checker.options = [
+                Sums(np.vstack([o.weight, price]), np.append(o.shift, -asked), np.append(o.blur, 0))
+                for o in plain
+            ]
+            if (holds := checker.check(held, budget)) is None and budget.exhausted:
+                break
+            cost = prices.total(row, checker.witness_row) if holds is False else np.inf
+            if cost < best:
+                best, change = cost, as_change(checker, checker.witness_row, pull_back=False)
+            # One that is in doubt lies at the least price, give or take the rounding band.
+            lower, upper = (asked, upper) if holds else (lower, min(asked, cost))
+        return Nearest(change, lower, best - lower <= 4 * _PRICE_PRECISION * best)
