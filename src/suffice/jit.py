@@ -54,7 +54,7 @@ def in_any_order(function: Function) -> Function:
 
 
 def stage(function: Function) -> Function:
-    """A large step with one caller, pasted into it, so that its code is optimised only once."""
+    """A step that is pasted into its caller: a large one with one caller, or one that returns a view."""
     return cast(Function, numba.njit(inline="always")(function))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from suffice.arrays import Bools, Floats
 from suffice.engines.network.kernel.state import PLAIN, Net, Pass, Region, Sums
-from suffice.jit import in_any_order, package_kernel, step
+from suffice.jit import in_any_order, package_kernel, stage, step
 
 _ROUNDS = 12
 _HALVINGS = 5
@@ -38,7 +38,7 @@ def copy(target: Floats, source: Floats) -> None:
         target[i] = source[i]
 
 
-@step
+@stage
 def row_of(net: Net, flat: Floats, layer: int, neuron: int) -> Floats:
     width = net.start[layer] - net.start[layer - 1]
     first = net.offset[layer] + (neuron - net.start[layer]) * width

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from suffice.arrays import Bools, Floats, Ints
 from suffice.engines.network.kernel.forward import copy, finish, gradient, polish
 from suffice.engines.network.kernel.state import Net, Pass, Region, Sums
-from suffice.jit import package_kernel, step
+from suffice.jit import package_kernel, stage, step
 
 FREED, NEEDED, TOO_CLOSE = range(3)
 _FALL = 0.8  # A point is polished again once its value has fallen to this share.
@@ -34,7 +34,7 @@ class Pool(NamedTuple):
     free: Bools  # by atom
 
 
-@step
+@stage
 def _one(sums: Sums, k: int) -> Sums:
     return Sums(sums.weight[k : k + 1], sums.shift[k : k + 1], sums.blur[k : k + 1])
 

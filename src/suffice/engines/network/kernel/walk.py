@@ -88,7 +88,7 @@ def _round(box: Region, lp: Program, point: Floats) -> None:
                     best = other
                 other += 1
         if box.kind[a] != PLAIN:
-            point[a] = point[a] * (a - 1 == best) if box.kind[a] == ALONG else float(a == best)
+            point[a] = point[a] * (a - 1 == best) if box.kind[a] == ALONG else 1.0 * (a == best)
 
 
 @step
