@@ -79,6 +79,15 @@ class Budget:
         finally:
             self._until, self._last_step = before
 
+    @contextmanager
+    def off_the_clock(self) -> Iterator[None]:
+        """For what is done once for a model, such as compiling, and put off until it is needed."""
+        stopped = perf_counter()
+        try:
+            yield
+        finally:
+            self.started += perf_counter() - stopped
+
     def keeping_back(self, share: float) -> AbstractContextManager[None]:
         """Inside the block, run out while this share of what is left now still is."""
         now, steps = self.elapsed, math.ceil((self._last_step - self.spent) * (1 - share))

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from fractions import Fraction
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from suffice.arrays import Bools, Floats
+from suffice.arrays import Bools, Floats, Ints
 from suffice.budget import Budget, Limits
 from suffice.columns.box import Box
+from suffice.columns.measure import Measure
 from suffice.decisions.decision import Decision
 from suffice.engines.base import Engine
+from suffice.engines.ensemble.counting.counter import Counter
 from suffice.engines.ensemble.layout import Layout
 from suffice.engines.ensemble.mixing import MixturePacker, as_ensemble
 from suffice.engines.ensemble.packing import Packer
@@ -21,12 +24,14 @@ from suffice.engines.ensemble.pairs.products import load_kernel
 from suffice.engines.ensemble.probe import EnsembleProbe
 from suffice.engines.ensemble.slots import Slots, slots_in
 from suffice.engines.ensemble.stage import Stage
-from suffice.engines.questions import Found, PairQuestion, Relevance
+from suffice.engines.generic.counting import ALL
+from suffice.engines.questions import Bounds, Found, PairQuestion, Relevance
 from suffice.models.ensemble import Ensemble
 from suffice.models.goal import Goal
 from suffice.models.mixture import Mixture
 
 _PREPARED_LEAVES = 2_000_000  # further classes are packed when a row first has them
+_STEPS_TO_PROVE_ALL = 100_000  # A check proves a share of 1 far sooner than a count would.
 
 
 class EnsembleEngine(Engine):
@@ -83,10 +88,51 @@ class EnsembleEngine(Engine):
             stage = self._complete = self._complete or self._new_stage(grid.possible)
         return stage, slots_in(stage.layout, ends, met)
 
-    def probe(self, row: Floats, box: Box, goal: Goal, digest: object = None) -> EnsembleProbe:
+    def _fit_row(self, row: Floats, box: Box) -> tuple[Stage, Slots, Ints]:
         if (fit := self._boxes.get(box)) is None:
             fit = self._boxes[box] = self._fit(box, False)
         cells = self._ensemble.grid.locate(row[None])[0]
         if fit[0] is self._usual and self._beyond[cells].any():  # The box lacks the row.
             fit = self._fit(box, True)
-        return EnsembleProbe(*fit, row, cells, box, goal)
+        return *fit, cells
+
+    def probe(self, row: Floats, box: Box, goal: Goal, digest: object = None) -> EnsembleProbe:
+        stage, slots, cells = self._fit_row(row, box)
+        return EnsembleProbe(stage, slots, row, cells, box, goal)
+
+    @cached_property
+    def _counter(self) -> Counter:
+        return Counter(self._ensemble, self.domain.joint)
+
+    def count(
+        self,
+        row: Floats,
+        held: Bools,
+        goal: Goal,
+        measure: Measure,
+        budget: Budget,
+        level: Fraction | None = None,
+    ) -> Bounds:
+        if isinstance(self.model, Mixture) or {len(option) for option in goal.options} != {1}:
+            return super().count(row, held, goal, measure, budget, level)
+        with budget.keeping_back(0.5):
+            if self.probe(row, measure.box, goal).check(held, budget, _STEPS_TO_PROVE_ALL):
+                return ALL
+        packer = self._fit_row(row, measure.box)[0].packer
+        return self._counter.count(packer, row, self.columns(held), goal, measure, budget, level)
+
+    def agreement(
+        self, decision: Decision, held: Bools, measure: Measure, budget: Budget
+    ) -> Bounds:
+        if isinstance(self.model, Mixture):
+            return super().agreement(decision, held, measure, budget)
+        if not self._counter.is_one_tree:
+            if decision.classes is None or not held.any():  # Then one draw at a time is better.
+                return super().agreement(decision, held, measure, budget)
+            with budget.keeping_back(0.5), budget.at_most(_STEPS_TO_PROVE_ALL):
+                matters, decided, _ = self.relevance(decision, ~held, budget, True)
+            if (decided & ~matters)[~held].all():
+                return ALL
+        point = self.everything().point
+        packer = self._fit_row(point, measure.box)[0].packer
+        return self._counter.agreement(packer, point, self.columns(held), decision, measure, budget)

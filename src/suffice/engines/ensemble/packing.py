@@ -37,6 +37,23 @@ class _Leaves(NamedTuple):
     kind: Ints
 
 
+class Valued(NamedTuple):
+    """Every leaf in play, sorted by tree, then by value."""
+
+    tree: Ints
+    node: Ints
+    value: Ints
+    kind: Ints
+
+
+class Inequality(NamedTuple):
+    """The leaves may meet it where their sum is below `limit`, and do below `sure`."""
+
+    leaves: Valued
+    limit: int
+    sure: int
+
+
 class Packer:
     extras = 1
 
@@ -61,9 +78,12 @@ class Packer:
     def _band(self, below: Below) -> float:
         return below.blur + len(below.terms) * self.ensemble.trees.error
 
-    def _blocks_of(self, below: Below) -> list[Block]:
+    def _allowance(self, below: Below) -> float:
         # Where ties are decided exactly, the band is charged to the leaves that can cause it.
-        allowance = 0.0 if below.tie is None else self._band(below)
+        return 0.0 if below.tie is None else self._band(below)
+
+    def _blocks_of(self, below: Below) -> list[Block]:
+        allowance = self._allowance(below)
         if len(self.ensemble.trees.intercept) <= 2:
             return [Block(tuple(sorted(below.terms)), allowance)]
         return [Block((term,), allowance) for term in below.terms]  # shared between rivals
@@ -83,7 +103,7 @@ class Packer:
         feeds = np.flatnonzero(by_tree.any(axis=0))
         return node, trees.value[node[:, None], feeds] * by_tree[tree_of[node][:, None], feeds]
 
-    def _sorted_leaves(self, block: Block) -> _Leaves:
+    def _valued(self, block: Block) -> Valued:
         (node, parts), tree_of = self._parts(block, self._leaves), self.ensemble.tree_of
         value = np.floor(parts * self.scale).astype(np.int64).sum(axis=1)
         if block.allowance:
@@ -92,7 +112,15 @@ class Packer:
         node, value, parts, tree = node[order], value[order], parts[order], tree_of[node[order]]
         new_tree = np.diff(tree, prepend=-1) != 0
         new_kind = new_tree | (np.diff(parts, axis=0, prepend=np.nan) != 0).any(axis=1)
-        kind, tree = np.cumsum(new_kind), np.cumsum(new_tree) - 1
+        return Valued(np.cumsum(new_tree) - 1, node, value, np.cumsum(new_kind))
+
+    def inequality(self, below: Below) -> Inequality:
+        leaves = self._valued(Block(below.terms, self._allowance(below)))
+        _, limit, sure = self._sum(below, [], int(leaves.tree.max(initial=0)) + 1)
+        return Inequality(leaves, limit, sure)
+
+    def _sorted_leaves(self, block: Block) -> _Leaves:
+        tree, node, value, kind = self._valued(block)
         # A tree gives its highest value wherever it gives no other, so those leaves need no masks.
         last = np.cumsum(np.bincount(tree)) - 1
         highest = kind == kind[last][tree]

@@ -1,0 +1,1 @@
+"""Shares of completions on sums of trees: exact, or between certain bounds."""
