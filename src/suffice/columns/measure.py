@@ -154,7 +154,10 @@ class Measure:
             if isinstance(own, Listed):
                 numbers = _drawn(own, count, random) if len(own.values) else np.zeros(count)
             else:
-                numbers = random.uniform(own.low, own.high + own.whole, count)
+                along = random.random(count)  # The range's width may be too large for a float.
+                numbers = np.maximum(
+                    (1 - along) * own.low + along * (own.high + own.whole), own.low
+                )
                 numbers = np.minimum(np.floor(numbers) if own.whole else numbers, own.high)
             rows[:, column] = np.where(random.random(count) < float(own.missing), np.nan, numbers)
 

@@ -24,6 +24,7 @@ _MISSES_TO_SUGGEST = 100  # expected in a sample whose true share is the one ask
 _MISSES_TO_VOUCH = 1000
 _MOST_DRAWS = 200_000
 _FRESH_SAMPLES = 4
+_STEPS_UNASKED = 200_000  # for one count, unless a size was asked for: a fraction of a second
 _FEW = 6  # With no more features than this, every subset is tried unasked.
 
 Rivals = Callable[[Bools], Iterator[Bools]]
@@ -40,15 +41,16 @@ class LikelyReason:
         self.completions, self.level, self.budget = completions, level, budget
         self._random = np.random.default_rng(0)
         self._known: dict[bytes, Bounds] = {}
+        self._steps: int | None = None
 
     def _draws(self, misses: int) -> int:
         return min(int(misses / max(1 - self.level, Fraction(1, _MOST_DRAWS))), _MOST_DRAWS)
 
     def reaches(self, held: Bools, part: float) -> bool | None:
-        """Whether the share is certainly high enough, spending at most this part of what is left."""
+        """Whether the share is certainly high enough, spending at most this part of the budget."""
         bounds = self._known.get(held.tobytes())
-        if bounds is None or not bounds.settles(self.level):
-            with self.budget.keeping_back(1 - part):
+        if bounds is None or not (bounds.settles(self.level) or self._steps):
+            with self.budget.keeping_back(1 - part), self.budget.at_most(self._steps):
                 bounds = self.completions.bounds(held, self.budget, self.level)
             self._known[held.tobytes()] = bounds
         return bounds.lower >= self.level if bounds.settles(self.level) else None
@@ -85,7 +87,7 @@ class LikelyReason:
     def find(self, sure: Bools, wanted: Wanted, asked: bool) -> Likely:
         """`sure` keeps the prediction on every completion. Unless a size was `asked`, it is
         enough that no single feature can go."""
-        best, samples = sure, _FRESH_SAMPLES
+        best, samples, self._steps = sure, _FRESH_SAMPLES, None if asked else _STEPS_UNASKED
         self._known[sure.tobytes()] = Bounds(Fraction(1), Fraction(1))
         with self.budget.keeping_back(0.6):
             suggestions = self._suggestions(sure)

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from suffice.engines.base import Engine
 
 NONE, ALL = Bounds(Fraction(0), Fraction(0)), Bounds(Fraction(1), Fraction(1))
+_OPEN = Bounds(Fraction(0), Fraction(1))
+_FIRST_STEPS = 20_000  # for one part
 
 
 def _refine(
@@ -33,19 +35,29 @@ def _refine(
 ) -> Bounds:
     """`settle` gives the share within a part, or else a point that suggests where to split it."""
     lower, upper, tick = Fraction(0), Fraction(1), count()
-    waiting = [(Fraction(-1), next(tick), start)]
+    waiting = [(Fraction(-1), next(tick), start, Fraction(1), _OPEN, _FIRST_STEPS)]
     while waiting and not budget.exhausted and not Bounds(lower, upper).settles(level):
-        weight, _, part = heapq.heappop(waiting)
-        own, hint = settle(part)
+        _, _, part, weight, known, steps = heapq.heappop(waiting)
+        with budget.at_most(steps if waiting else None):  # One hard part must not starve the rest.
+            own, hint = settle(part)
+            cut_short = budget.exhausted
         if own is not None:
-            lower, upper = lower - weight * own.lower, upper + weight * (1 - own.upper)
+            own = Bounds(max(own.lower, known.lower), min(own.upper, known.upper))
+            lower += weight * (own.lower - known.lower)
+            upper += weight * (own.upper - known.upper)
+            if cut_short and own.lower < own.upper:
+                urgency = weight * (own.upper - own.lower) * _FIRST_STEPS / (4 * steps)
+                heapq.heappush(waiting, (-urgency, next(tick), part, weight, own, 4 * steps))
+            continue
+        if known is not _OPEN:  # Its bounds are counted, so its halves' must not be.
             continue
         for half in halves(engine, part, columns, hint):
             box, old = half.box, part.box
             moved = (box.low != old.low) | (box.high != old.high) | (box.missing != old.missing)
             column = int(moved.argmax())
             if share := measure.within(box, column) / measure.within(old, column):
-                heapq.heappush(waiting, (weight * share, next(tick), half))
+                mass = weight * share
+                heapq.heappush(waiting, (-mass, next(tick), half, mass, _OPEN, _FIRST_STEPS))
     return Bounds(lower, upper)
 
 
@@ -68,6 +80,15 @@ def count_completions(
 
     start = pinned(Part(measure.box, row), engine.columns(held), row)
     return _refine(engine, start, engine.columns(~held), measure, budget, level, settle)
+
+
+def _sum_of_squares(shares: list[Bounds]) -> Bounds:
+    """Of shares that add up to 1. What their lower bounds leave over adds least if it is spread
+    evenly and meets only the smallest, and most if the largest takes it all."""
+    lows = [share.lower for share in shares]
+    left, squares = 1 - sum(lows), sum((low**2 for low in lows), Fraction(0))
+    lower = squares + 2 * left * min(lows) + left**2 / Fraction(len(lows))
+    return Bounds(max(lower, Fraction(1, len(lows))), squares + 2 * left * max(lows) + left**2)
 
 
 def count_pairs(
@@ -97,10 +118,6 @@ def count_pairs(
         least, most = (
             sum(ends, Fraction(0)) for ends in zip(*(s[:2] for s in shares), strict=True)
         )
-        shares.append(Bounds(max(1 - most, Fraction(0)), 1 - least))
-        lower = max(sum(share.lower**2 for share in shares), Fraction(1, len(goals)))
-        return Bounds(
-            Fraction(lower), min(Fraction(1), Fraction(sum(s.upper**2 for s in shares)))
-        ), None
+        return _sum_of_squares([*shares, Bounds(max(1 - most, Fraction(0)), 1 - least)]), None
 
     return _refine(engine, start, fixed, measure, budget, None, settle)
