@@ -7,6 +7,7 @@ for variable in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS":
     os.environ[variable] = "1"  # Read once, when the libraries load.
 
 from benchmarks import (  # noqa: E402
+    completions,
     deployed,
     diagrams,
     everywhere,
@@ -26,6 +27,7 @@ SUITES = {
     "diagrams": lambda given: diagrams.run(given.seed),
     "perceptrons": lambda given: perceptrons.run(given.seed),
     "scopes": lambda given: scopes.run(given.seed, given.rows),
+    "completions": lambda given: completions.run(given.workloads, given.seed, given.rows),
     "overheads": lambda given: overheads.run(given.seed),
     "deployed": lambda given: deployed.run(given.seed, given.rows),
 }
