@@ -289,7 +289,7 @@ def test_a_sampled_reason_says_so_and_rests_on_fresh_rows(monkeypatch):
     reason = Explainer(model, X).why(row, share=0.9, effort=40_000)
     assert (reason.guarantee, reason.confidence, reason.complete) == (None, 0.99, False)
     assert isinstance(reason.share, float)
-    assert "sampl" in str(reason)
+    assert "Sampled" in str(reason)
     assert "99%" in str(reason)
     free = min(set(range(12)) - set(reason.features))
     values = np.concatenate([rows[:, free] for rows in drawn])
