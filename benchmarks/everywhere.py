@@ -15,11 +15,13 @@ NAMES = (
     *workloads.NAMES,
     "xgb800d8-credit",
     "xgb800d8-churn",
+    "calm10d4-votes",
     "calm50d4-votes",
     "calm100d6-votes",
     "calm800d8-votes",
 )
 COLUMN_SECONDS, WORKLOAD_SECONDS = 4.0, 8.0  # for the peer
+LEAST_RATIO, MOST_SECONDS = 12, 30.0  # It gets longer where we are slow, to show a ratio.
 
 
 def _once(call):
@@ -29,9 +31,9 @@ def _once(call):
     return time.process_time() - start, result
 
 
-def _peer_verdicts(peer, seed: int) -> dict[int, bool]:
+def _peer_verdicts(peer, seed: int, seconds: float) -> dict[int, bool]:
     """In a random order, so that the columns which it has time for are a fair sample."""
-    deadline, verdicts = time.process_time() + WORKLOAD_SECONDS, {}
+    deadline, verdicts = time.process_time() + seconds, {}
     for column in np.random.default_rng(seed).permutation(sorted(peer.used)).tolist():
         if (left := deadline - time.process_time()) <= 0:
             break
@@ -44,7 +46,8 @@ def _compare(name: str, seed: int) -> None:
     model = workloads.load(name, seed).model
     explainer, peer = suffice.Explainer(model), MilpPeer(model)
     ours, table = _once(explainer.features)
-    theirs, verdicts = _once(lambda: _peer_verdicts(peer, seed))
+    allowed = max(WORKLOAD_SECONDS, min(LEAST_RATIO * ours, MOST_SECONDS))
+    theirs, verdicts = _once(lambda: _peer_verdicts(peer, seed, allowed))
     status = table["status"].to_numpy()
     for column, matters in verdicts.items():
         if status[column] != "undecided" and matters != (status[column] != "redundant"):
@@ -65,7 +68,7 @@ def _other_questions(seed: int) -> None:
 
     random = np.random.default_rng(seed)
     for leaves in 1_000, 10_000:
-        X = random.random((5 * leaves, 30))
+        X = random.random((7 * leaves, 30))
         tree = DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=seed)
         explainer = suffice.Explainer(tree.fit(X, random.integers(2, size=len(X))))
         ask(f"global reason of a tree with {tree.get_n_leaves():,} leaves", explainer.why)
@@ -85,6 +88,7 @@ def _other_questions(seed: int) -> None:
 def run(names, seed: int) -> None:
     print("\nCPU seconds to decide, for every column that is split on, whether it ever matters.")
     print(f"The MILP gets {COLUMN_SECONDS:g} s a column and {WORKLOAD_SECONDS:g} s a workload.")
+    print(f"Where that is under {LEAST_RATIO} times ours, it gets up to {MOST_SECONDS:g} s.")
     titles = "split on", "never matter", "undecided", "suffice", "MILP", "MILP decided", "ratio"
     print_header("Workload", *titles)
     for name in names:

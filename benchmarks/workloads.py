@@ -129,6 +129,7 @@ MODELS: dict[str, Callable[[int], Any]] = {
     "xgb500d6": partial(_xgb, 500, 6),
     "xgb800d8": partial(_xgb, 800, 8),
     # Too cautious to let noise outvote a strong signal, although they split on it.
+    "calm10d4": partial(_xgb, 10, 4, min_child_weight=20),
     "calm50d4": partial(_xgb, 50, 4, learning_rate=0.1, min_child_weight=20),
     "calm100d6": partial(_xgb, 100, 6, learning_rate=0.05, min_child_weight=20),
     "calm800d8": partial(_xgb, 800, 8, learning_rate=0.005, min_child_weight=10, subsample=0.5),

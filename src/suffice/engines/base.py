@@ -95,7 +95,11 @@ class Engine(ABC):
 
     def stubborn(self, decision: Decision, free: Bools, budget: Budget) -> Found:
         """A point at which no change of the free features changes the prediction."""
-        tries = self.sampler(decision).draw(_FIRST_TRIES)
+        sampler = self.sampler(decision)
+        if decision.classes is None:  # Then a point that will not move is the rare one.
+            tries = sampler.calmest(free, _FIRST_TRIES, budget)
+        else:
+            tries = sampler.draw(_FIRST_TRIES)
         return find_stubborn(self, self.everything(), decision, free, tries, budget)
 
     def needed(

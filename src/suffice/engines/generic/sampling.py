@@ -101,23 +101,35 @@ class Sampler:
         read = np.isin(np.arange(len(self.feature_of)), np.concatenate(self.features))
         return before, np.where(read, after, before), order[np.arange(len(differ)), low]
 
+    def _columns(self, members: Bools) -> Bools:
+        columns = [c for member in np.flatnonzero(members).tolist() for c in self.features[member]]
+        return np.isin(np.arange(len(self.feature_of)), columns)
+
+    def _vary(self, base: Floats, free: Bools, budget: Budget) -> tuple[Floats, Floats]:
+        """The rows as they are, then with other values in the free columns; and their outcomes."""
+        values = self.draw(_TRIES * len(base)).reshape(_TRIES, len(base), -1)
+        rows = np.concatenate([base[None], np.where(free, values, base)])
+        outcomes = self.decision.outcomes(rows.reshape(-1, len(free))).reshape(len(rows), -1)
+        budget.spent += outcomes.size // 16
+        return rows, outcomes
+
+    def calmest(self, free: Bools, count: int, budget: Budget) -> Floats:
+        """Points at which the free features seem to move a regressor least; the calmest is last."""
+        rows, outcomes = self._vary(self.points, self._columns(free), budget)
+        moves = np.abs(outcomes[:, None] - outcomes[None]).max(axis=0)
+        points = np.argsort(-moves.min(axis=0), kind="stable")[-count:]
+        return np.asarray(rows[moves.argmin(axis=0)[points], points])
+
     def pair(self, question: PairQuestion, budget: Budget) -> tuple[Floats, Floats] | None:
         """Try other values of the free features, at points near where the prediction changes."""
         before, after, feature = self.crossings
-        free: Bools = np.zeros(len(self.feature_of), bool)
-        free[
-            [c for member in np.flatnonzero(question.free).tolist() for c in self.features[member]]
-        ] = True
         if question.decision.tolerance is None and not question.direction:
             for i in np.flatnonzero(question.free[feature])[:1]:
                 return before[i], after[i]
         if budget.exhausted:
             return None
         base = np.vstack([before, after, self.points])[: self.count]
-        values = self.draw(_TRIES * len(base)).reshape(_TRIES, len(base), -1)
-        rows = np.concatenate([base[None], np.where(free, values, base)])
-        outcomes = self.decision.outcomes(rows.reshape(-1, len(free))).reshape(len(rows), -1)
-        budget.spent += outcomes.size // 16
+        rows, outcomes = self._vary(base, free := self._columns(question.free), budget)
         met = question.is_met(outcomes[:, None], outcomes[None])
         if question.direction:
             numbers = rows[:, :, int(free.argmax())]

@@ -55,7 +55,7 @@ class Choices:
 
     def _places(self, picks: Ints) -> Ints:
         padded = np.hstack([picks, np.zeros((len(picks), 1), np.int64)])
-        return self._start[:-1] + padded.take(self.variable_of, axis=1)
+        return np.asarray(self._start[:-1] + padded.take(self.variable_of, axis=1))
 
     def rows(self, picks: Ints) -> Floats:
         return self._values[self._places(picks)]

@@ -32,13 +32,13 @@ class Together:
             if not found.exists:
                 self._stuck = found.exists is None and not budget.exhausted
                 return found.exists is False
-            if asked[self._add_step(*found.points, free)]:
+            if asked[self._add_step(found.points, free)]:
                 break
         return False
 
-    def _add_step(self, start: Floats, end: Floats, free: Bools) -> int:
+    def _add_step(self, pair: tuple[Floats, ...], free: Bools) -> int:
         """Going from one to the other a feature at a time, some step changes the class."""
-        members = np.flatnonzero(free).tolist()
+        (start, end), members = pair, np.flatnonzero(free).tolist()
         rows = np.tile(start, (len(members) + 1, 1))
         for i, member in enumerate(members):
             columns = list(self._engine.features[member])
