@@ -43,14 +43,13 @@ def tolerated_everywhere(context: Context, feature: Bools, budget: Budget) -> Fo
 
     Small moves add up, so only a feature that never moves the prediction at all is in none.
     """
-    with budget.keeping_back(0.5):
-        found = everywhere.differing_pair(context, feature, budget)
-    if found.exists or not context.decision.tolerance:
-        return found
+    if not context.decision.tolerance:
+        return everywhere.differing_pair(context, feature, budget)
     strict = replace(context, decision=choose(context.decision.copy, None, 0, None))
-    return (
-        NOTHING if everywhere.differing_pair(strict, feature, budget).exists is False else UNDECIDED
-    )
+    if everywhere.differing_pair(strict, feature, budget).exists is False:
+        return NOTHING
+    found = everywhere.differing_pair(context, feature, budget)
+    return found if found.exists else UNDECIDED
 
 
 class FindRoles:

@@ -62,10 +62,10 @@ class PairFinder:
 
     def find(self, question: PairQuestion, budget: Budget) -> Found:
         tolerance = question.decision.tolerance
-        if tolerance is not None:
-            with budget.keeping_back(0.75):
-                if pair := spread(self._choices, question, budget):
-                    return Found(True, pair)
+        if tolerance is not None and (pair := spread(self._choices, question, budget)):
+            return Found(True, pair)
+        if budget.exhausted:
+            return UNDECIDED
         if tolerance:  # Small moves add up, so neighbours are not enough.
             return self._beyond_tolerance(question, budget)
         results = self.by_feature(question, budget, first=True).values()
