@@ -17,6 +17,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from test_linear import classifier, regressor
 
 from suffice import Explainer, Observed, OneOf, Range
+from suffice.engines.linear import counting, line
 
 VALUES = [[0, 1, 2, 3], [-1, 0, 1], [0, 1], [-1, 2, 5]]
 DOMAIN = {c: Range(own[0], own[-1], whole=True) for c, own in enumerate(VALUES)}
@@ -60,6 +61,17 @@ def test_discrete_domains_match_exhaustive_search(kind, seed):
         check_everything(
             explainer, points, predict(points), features, tolerance or 0, Random(seed), effort
         )
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("kind", KINDS)
+def test_whole_numbers_that_are_not_listed_prove_nothing_false(kind, seed, monkeypatch):
+    monkeypatch.setattr(line, "MOST_LISTED", 0)
+    monkeypatch.setattr(counting, "_MOST_WHOLE", 0)
+    model, options, predict = small_model(kind, np.random.default_rng(seed))
+    points, features = np.array(list(itertools.product(*VALUES)), float), {c: [c] for c in range(4)}
+    explainer, tolerance = Explainer(model, domain=DOMAIN, **options), options.get("tolerance", 0)
+    check_everything(explainer, points, predict(points), features, tolerance, Random(seed), 100)
 
 
 @pytest.mark.parametrize("seed", range(4))
