@@ -61,7 +61,7 @@ class Perceptron(BitModel):
         self.denominator = _common_denominator(numbers)
         if self.denominator > 1 or not all(type(own) is int for own in numbers):
             numbers = [own.numerator * (self.denominator // own.denominator) for own in numbers]
-        self.size = int(sum([abs(own) for own in numbers]))  # No sum is greater in magnitude.
+        self.size = sum(abs(own.numerator) for own in numbers)  # No sum is greater in magnitude.
         self.units, self.offset = integers(numbers[:-1], self.size), int(numbers[-1])
         self.read = np.asarray(self.units != 0)
         self.importance = np.abs(self._rounded(self.units))

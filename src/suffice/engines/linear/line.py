@@ -199,7 +199,7 @@ class Line:
             return low, at_low
         whole, curved = self.space.box.whole[columns[0]], self.space.model.curved[columns[0]]
         for _ in range(_ZOOMS if curved else 0):
-            numbers = np.linspace(low, high, _SAMPLES)
+            numbers: Floats = np.linspace(low, high, _SAMPLES)
             numbers = np.round(numbers) if whole else numbers
             own = self.terms(columns, numbers[:, None])
             at = min(max(int(((own < aim) == (at_low < at_high)).sum()), 1), _SAMPLES - 1)

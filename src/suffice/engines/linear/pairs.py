@@ -83,14 +83,14 @@ class PairSearch:
         these does; unless the flag says that rounding alone might."""
         space, direction = self.space, self.question.direction
         if not direction:
-            pushes = [line.pushes(*space.movers[i][:2]) for i in self.free]
-            if all((own == own[0, 0]).all() for own in pushes):
+            each = [line.pushes(*space.movers[i][:2]) for i in self.free]
+            if all((own == own[0, 0]).all() for own in each):
                 return [], False
             top, bottom = (line.at_end(space.row, self.free, up) for up in (True, False))
             return [(top, bottom)], False
         numbers, terms, pushes = self._in_order(line)
         rise, moves = np.diff(terms), []
-        suspect = (np.diff(pushes, axis=0) < 0).any(axis=1)
+        suspect = np.asarray((np.diff(pushes, axis=0) < 0).any(axis=1))
         for at in np.flatnonzero(suspect & (rise <= band)).tolist():
             moves.append(self._move(numbers[at], numbers[at + 1]))
         # Along a slope, products that move both ways can round to a fall between close numbers.
@@ -176,7 +176,8 @@ class PairSearch:
                 return NOTHING
             return self._check(moves[0], space.row, exact)
         # The link never falls, so between two shared sums it is bounded by its values at them.
-        shared = np.linspace(*line.ranges[self.shared].sum(axis=0), _PARTS + 1)
+        least, most = line.ranges[self.shared].sum(axis=0).tolist()
+        shared = np.linspace(least, most, _PARTS + 1)
         scores = intercept - shared
         before, after = link(scores + start - band, -1.0), link(scores + stop + band, 1.0)
         with np.errstate(invalid="ignore"):
