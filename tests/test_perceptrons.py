@@ -12,6 +12,7 @@ import pytest
 import reference
 from every_pair import check_everything
 
+from benchmarks.reductions import subset_sum
 from suffice import BadInput, Distance, Explainer, Observed, OneOf, Perceptron, Range
 from suffice.budget import Budget, Limits
 from suffice.engines.subset_sums import exact, reach
@@ -41,14 +42,6 @@ def test_every_query_equals_the_reference(query):
         truth = reference.answer(model, query, args)
         assert reference.ask(model, query, args) == truth, (model, args)
         assert reference.ask(model, query, args, effort=i % 7) in (truth, None), (model, args)
-
-
-def subset_sum(random, count, bits, planted):
-    """Multiples of 3 but for one number, so that no common divisor gives the answer away."""
-    numbers = [3 * random.getrandbits(bits) + 3 for _ in range(count)]
-    numbers[0] += 1
-    target = sum(n for n in numbers if random.randrange(2))
-    return Perceptron([*numbers, 1], -target if planted else -(target - target % 3 + 2))
 
 
 @pytest.mark.parametrize("planted", [True, False])
