@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 import suffice
 from benchmarks.linear import credit_pipeline
 from benchmarks.measure import figure, print_header, print_row, timed
+from benchmarks.reductions import subset_sum
 
 
 def _show(title: str, call) -> None:
@@ -38,11 +39,8 @@ def _closed_forms(seed: int) -> None:
 
 def _subset_sums(random: Random, count: int, bits: int) -> None:
     """The last weight matters exactly if some of the others add up to the target."""
-    numbers = [3 * random.getrandbits(bits - 2) + 3 for _ in range(count)]
-    numbers[0] += 1  # No sum leaves 2 when divided by 3, yet no common divisor shows that.
-    planted = sum(number for number in numbers if random.randrange(2))
-    for name, target in ("a sum", planted), ("no sum", planted - planted % 3 + 2):
-        explainer = suffice.Explainer(suffice.Perceptron([*numbers, 1], -target))
+    for name, planted in ("a sum", True), ("no sum", False):
+        explainer = suffice.Explainer(subset_sum(random, count, bits - 2, planted))
         title, ones = f"{count} weights of {bits} bits, {name}", [1] * (count + 1)
         _show(f"{title}: global redundancy", lambda e=explainer: e.is_redundant(count))
         _show(f"{title}: local redundancy", lambda e=explainer, x=ones: e.is_redundant(count, x))

@@ -1,6 +1,8 @@
 """One row against every input: what each scope costs as models grow, and `features` at a row."""
 
+import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 from random import Random
@@ -19,7 +21,11 @@ CREDIT = [name for name in workloads.NAMES if name.endswith("credit")]
 TIME_LIMIT = 3  # seconds. A scope that runs out is not tried at greater sizes.
 SCOPES = "local", "global"
 
-Case = tuple[suffice.Explainer, object]
+
+class Case(NamedTuple):
+    model: object
+    row: object
+    data: object = None
 
 
 class Family(NamedTuple):
@@ -37,44 +43,53 @@ class Timing(NamedTuple):
 
 def _covers(size: int, seed: int) -> Case:
     edges = Random(seed).sample(list(combinations(range(size), 2)), 4 * size)
-    return suffice.Explainer(cover_tree(size, edges)), [1] * size
+    return Case(cover_tree(size, edges), [1] * size)
 
 
 def _layers(size: int, seed: int) -> Case:
     random = np.random.default_rng(seed)
-    return suffice.Explainer(diagrams.layered(size, 16, random)), random.integers(2, size=size)
+    return Case(diagrams.layered(size, 16, random), random.integers(2, size=size))
 
 
 def _sums(size: int, seed: int) -> Case:
     model = subset_sum(Random(seed), size - 1, size, planted=False)
-    return suffice.Explainer(model), [1] * size
+    return Case(model, [1] * size)
 
 
 def _boosted(size: int, seed: int) -> Case:
     X, y = workloads.DATASETS["digits"]()
     model = XGBClassifier(n_estimators=size, max_depth=4, learning_rate=0.1, n_jobs=1)
-    return suffice.Explainer(model.fit(X, y > 4), X), X[seed]
+    return Case(model.fit(X, y > 4), X[seed], X)
 
 
 FAMILIES = (
-    Family("Decision tree (vertex cover)", "features", (10, 20, 40, 60, 80, 120, 160), _covers),
+    Family("Decision tree (vertex cover)", "features", (10, 20, 40, 60, 70, 80, 100, 120), _covers),
     Family("Diagram (random, 16 wide)", "features", (10, 20, 30, 40, 60, 80, 120, 160), _layers),
-    Family("Perceptron (subset sum)", "weights", (10, 20, 30, 36, 42, 48, 54, 60), _sums),
-    Family("XGBoost (digits, depth 4)", "trees", (2, 5, 10, 20, 50, 100, 200), _boosted),
+    Family("Perceptron (subset sum)", "weights", (10, 20, 30, 36, 40, 44, 48, 52), _sums),
+    Family("XGBoost (digits, depth 4)", "trees", (2, 5, 10, 20, 50, 100, 150, 200), _boosted),
 )
+
+
+def _smallest(case: Case, row: object) -> tuple[float, bool]:
+    """The best of three, each on a new explainer, since engines remember what they have proved."""
+    best = np.inf
+    for _ in range(3):
+        explainer = suffice.Explainer(case.model, case.data)
+        start = time.process_time()
+        reason = explainer.why(row, "smallest", time_limit=TIME_LIMIT)
+        best = min(best, time.process_time() - start)
+        if not reason.complete:
+            break
+    return best, reason.complete
 
 
 def _grow(family: Family, seed: int) -> dict[str, list[Timing]]:
     timings: dict[str, list[Timing]] = {scope: [] for scope in SCOPES}
     for size in family.sizes:
-        explainer, row = family.make(size, seed)
-        cells = []
-        for own, at in zip(timings.values(), (row, None), strict=True):
+        case, cells = family.make(size, seed), []
+        for own, row in zip(timings.values(), (case.row, None), strict=True):
             if not own or own[-1].proved:
-                seconds, reason = timed(
-                    lambda ask=explainer.why, at=at: ask(at, "smallest", time_limit=TIME_LIMIT)
-                )
-                own.append(Timing(size, seconds, reason.complete))
+                own.append(Timing(size, *_smallest(case, row)))
             cells.append(figure(1e3 * own[-1].seconds) if own[-1].proved else "t/o")
         print_row([family.title, f"{size} {family.unit}", *cells])
     return timings
@@ -104,14 +119,14 @@ def _draw(results: list[dict[str, list[Timing]]]) -> None:
         panel.set_ylabel("CPU seconds")
     picture.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "suffice"}):
-        picture.savefig(PICTURE, metadata={"Date": None} if PICTURE.suffix == ".svg" else None)
+        picture.savefig(PICTURE, metadata={"Date": None, "Creator": None})
 
 
 def _at_rows(name: str, seed: int, rows: int) -> Iterator[list[object]]:
     work = workloads.load(name, seed)
     for domain, data in ("all numbers", None), ("data", work.X_train):
         ask = suffice.Explainer(work.model, data).features
-        runs = [timed(lambda ask=ask, row=row: ask(row)) for row in work.X_test[:rows]]
+        runs = [timed(partial(ask, row)) for row in work.X_test[:rows]]
         milliseconds = [1e3 * seconds for seconds, _ in runs]
         undecided = sum(int((~table.complete).sum()) for _, table in runs)
         yield [name, domain, figure(np.median(milliseconds)), figure(max(milliseconds)), undecided]
