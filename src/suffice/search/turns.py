@@ -19,8 +19,10 @@ def in_turns(tasks: list[Task], attempt: Callable[[Task], bool], budget: Budget)
     while tasks and not budget.exhausted:
         cut_short: list[Task] = []
         for task in tasks:
+            if budget.exhausted:
+                return
             with budget.at_most(steps if len(tasks) > 1 else None):
                 # One that gave up with steps to spare would only give up again.
-                if not budget.exhausted and not attempt(task) and budget.exhausted:
+                if not attempt(task) and budget.exhausted:
                     cut_short.append(task)
         tasks, steps = cut_short, steps * _GROWTH
