@@ -120,3 +120,14 @@ def test_ctrl_c_keeps_the_finished_rows(explainer):
 def test_a_bad_limit_is_named(explainer, limit):
     with pytest.raises(BadInput, match=f"{next(iter(limit))} is "):
         explainer.why(X[0], **limit)
+
+
+def test_an_audit_leaves_time_for_its_proof(model):
+    explainer = Explainer(model, np.tile(X, (16, 1)))
+    hurried, patient = (
+        explainer.audit(X[:1], [0], **limit).answer[0]
+        for limit in ({"time_limit": 0}, {"effort": 0})
+    )
+    assert hurried.share_is_sampled
+    assert hurried.share_rows < patient.share_rows == 9600
+    assert hurried.share == pytest.approx(patient.share, abs=0.15)

@@ -15,20 +15,22 @@ from suffice.columns.containers import is_polars
 from suffice.columns.features import as_list
 from suffice.columns.schema import Rows
 from suffice.errors import BadInput
+from suffice.models.goal import Goal
 from suffice.queries.context import Case, Context, Draft
 from suffice.queries.sufficiency import claim, refute, with_witness
 from suffice.search.shrink import shrink
 
-_MOST_COMPLETIONS = 10_000
+_FIRST_COMPLETIONS, _MOST_COMPLETIONS = 100, 10_000
+_TIME_FOR_COMPLETIONS = 0.5  # of the limit
 
 
 class AuditClaims:
     def __init__(self, context: Context, rows: Rows, claimed: Any) -> None:
         self.context = context
         self.claims = [context.features.in_order(own, "claimed") for own in _by_row(rows, claimed)]
-        self.real = data = context.data
-        if data is not None and len(data) > _MOST_COMPLETIONS:
-            self.real = data[np.random.default_rng(0).permutation(len(data))[:_MOST_COMPLETIONS]]
+        data = np.empty((0, 0)) if context.data is None else context.data
+        # Shuffled, so that the rows that there is time for are a fair sample.
+        self.real = data[np.random.default_rng(0).permutation(len(data))[:_MOST_COMPLETIONS]]
 
     def __call__(self, case: Case, limits: Limits) -> Audit | Draft[Audit]:
         context, features, claimed = self.context, self.context.features, self.claims[case.at]
@@ -38,13 +40,7 @@ class AuditClaims:
             Budget(limits),
             features.mask(claimed),
         )
-        share = None
-        if self.real is not None:
-            completions, columns = self.real.copy(), features.columns_of(claimed)
-            completions[:, columns] = case.values[columns]
-            outcomes, counts = np.unique(context.decision.outcomes(completions), return_counts=True)
-            kept = [not goal.accepts(outcome) for outcome in outcomes.tolist()]
-            share = float(counts[kept].sum() / len(completions))
+        kept, tried = self._completions(case, features.columns_of(claimed), goal, budget)
         with budget.keeping_back(0.4):
             holds, change = refute(context, probe, held, budget)
         add: tuple[Name, ...] | None = () if holds else None
@@ -58,13 +54,27 @@ class AuditClaims:
             complete=minimal,
             add=add,
             add_is_minimal=minimal,
-            share=share,
-            share_rows=0 if self.real is None else len(self.real),
-            share_is_sampled=self.real is not context.data,
+            share=kept / tried if tried else None,
+            share_rows=tried,
+            share_is_sampled=context.data is not None and tried < len(context.data),
             **claim(context, case, claimed),
             **context.basics(domain, budget),
         )
         return with_witness(context, case, goal, change, answer) if holds is False else answer
+
+    def _completions(
+        self, case: Case, columns: list[int], goal: Goal, budget: Budget
+    ) -> tuple[int, int]:
+        """How many real rows keep the prediction given these columns, and how many were tried."""
+        kept, tried, count = 0, 0, _FIRST_COMPLETIONS
+        while count and len(rows := self.real[tried : tried + count].copy()):
+            rows[:, columns] = case.values[columns]
+            outcomes, counts = np.unique(self.context.decision.outcomes(rows), return_counts=True)
+            kept += int(counts[[not goal.accepts(outcome) for outcome in outcomes.tolist()]].sum())
+            tried += len(rows)
+            left = _TIME_FOR_COMPLETIONS * budget.limits.seconds - budget.elapsed
+            count = int(np.clip(tried * left / (budget.elapsed + 1e-6), 0, _MOST_COMPLETIONS))
+        return kept, tried
 
 
 def _by_row(rows: Rows, claimed: Any) -> list[list[Any]]:
