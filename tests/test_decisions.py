@@ -319,3 +319,11 @@ def test_decisions_on_the_command_line(run):
 )
 def test_errors_name_the_option_as_it_is_typed(run, line, settings, message):
     assert message in run(line, settings)
+
+
+def test_a_numbered_band_does_not_read_as_a_prediction():
+    rows = np.arange(40.0)[:, None]
+    model = ensemble.ExtraTreesRegressor(1).fit(rows, rows[:, 0])
+    explainer = Explainer(model, rows, threshold=[10, 30])
+    assert str(explainer.why(rows[20])).startswith("Predicted band 1 (from 10, below 30) whenever")
+    assert "makes it band 2 (from 30):" in str(explainer.why_not(rows[20], target=2))

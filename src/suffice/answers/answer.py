@@ -31,6 +31,7 @@ class Answer(ABC):
     usual_domain: Domain  # before a radius or a constraint narrows it
     feature_count: int
     describe: Callable[[Any], str] = show  # a prediction in words
+    tell: Callable[[Any], str] = show  # likewise, without the tolerance around it
     noun: str = "column"  # "feature" where columns are grouped
     tolerance: float | None = None
 

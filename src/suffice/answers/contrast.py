@@ -66,7 +66,8 @@ class Contrast(SetAnswer):
         if not self.features:
             return f"{predicted} That is already the target, so nothing needs to change."
         share = f"{len(self.features)} of {self._count(self.feature_count)}"
-        lines = [f"{predicted} Changing {share} makes it {show(self.prediction)}{self._by()}:"]
+        made = self.tell(self.prediction)
+        lines = [f"{predicted} Changing {share} makes it {made}{self._by()}:"]
         for name, (old, new) in self.changes.items():
             proved = condition(name, self.conditions[name], self.usual_domain[name], new)
             also = "" if proved == condition(name, new) else f"  (works for {proved})"

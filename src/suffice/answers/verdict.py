@@ -65,20 +65,20 @@ class Verdict(Answer):
         if self.holds is None:
             lines.append(f"Undecided: {self.obstacle}.")
         elif self.changed is not None:
-            told = show(self.witness_prediction)
+            told = self.tell(self.witness_prediction)
             lines.append(f"{ruling} The model itself predicts {told} after this change:")
             lines += [f"  {change(name, *both)}" for name, both in self.changed.changes.items()]
         elif self.shown:
             first, *second = self.shown
             lines.append(
-                f"{ruling} The model itself predicts {show(first.prediction)} for this row:"
+                f"{ruling} The model itself predicts {self.tell(first.prediction)} for this row:"
             )
             lines += [f"  {condition(*item)}" for item in first.values.items()]
             if not (second or self.fixes):  # No row can show that nothing flips it.
                 moving, scope = in_words(self.features) or "nothing", self._scope(everywhere=True)
                 lines.append(f"Changing {moving} is proved not to change that. {scope}")
             for other in second:
-                lines.append(f"and {show(other.prediction)} after this change:")
+                lines.append(f"and {self.tell(other.prediction)} after this change:")
                 both = zip(first.values.items(), other.values.values(), strict=True)
                 lines += [f"  {change(n, a, b)}" for (n, a), b in both if show(a) != show(b)]
         else:

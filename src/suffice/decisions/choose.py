@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
+from suffice.columns.values import show
 from suffice.decisions.classes import Bands, OwnClasses
 from suffice.decisions.decision import Decision
 from suffice.decisions.exact_tolerance import ExactTolerance
@@ -26,4 +28,14 @@ def choose(copy: Copy, threshold: Any, tolerance: Any, classes: Any) -> Decision
         return OwnClasses(copy, copy.reading.classes, settings.classes)
     # One cut picks between the model's own two classes, which keep their order.
     order = [1, 0] if label == 0 and len(cuts) == 1 else list(range(len(cuts) + 1))
-    return Bands(copy, label, cuts, order, settings.classes)
+    bands = Bands(copy, label, cuts, order, settings.classes)
+    if classes is None and (label is None or len(cuts) > 1):
+        bands.describe = bands.tell = partial(_numbered_band, cuts)
+    return bands
+
+
+def _numbered_band(cuts: list[float], band: int) -> str:
+    """A bare number would read as a regressor's prediction."""
+    ends = [f"from {show(cuts[band - 1])}"] if band else []
+    ends += [f"below {show(cuts[band])}"] if band < len(cuts) else []
+    return f"band {band} ({', '.join(ends)})"

@@ -30,6 +30,7 @@ class Decision(ABC):
     def __init__(self, copy: Copy) -> None:
         self.copy = copy
         self.describe: Callable[[Any], str] = show  # a prediction in words
+        self.tell: Callable[[Any], str] = show  # likewise, without the tolerance around it
 
     @abstractmethod
     def outcomes(self, rows: Floats) -> NDArray[Any]:

@@ -96,4 +96,5 @@ class Context:
             "noun": "feature" if self.features.grouped else "column",
             "describe": self.decision.describe,
             "tolerance": self.decision.tolerance and float(self.decision.tolerance),
+            "tell": self.decision.tell,
         }
