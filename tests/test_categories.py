@@ -132,10 +132,10 @@ def test_unknown_categories_are_never_read_as_others():
     lenient = encoded(OneHotEncoder(handle_unknown="ignore")).fit(X, y)
     assert "new" in assert_faithful(lenient, more, rows=1).domain["kind"]
     words = "'kind' of row 400 is 'new', which is not among .* '007', 'NA'"
-    with pytest.raises(BadInput, match=words):
+    with pytest.raises(BadInput, match=f"{words}.* give the Explainer data that holds it"):
         Explainer(lenient, X).predict(more)
     for strict in encoded(OneHotEncoder()).fit(X, y), native("xgboost").fit(*table()):
-        with pytest.raises(BadInput, match=words):
+        with pytest.raises(BadInput, match=f"{words}.* has no rule for unknown categories"):
             Explainer(strict, more)
     with pytest.raises(BadInput, match="is 7, which is not among"):
         Explainer(lenient).predict({"size": 1, "kind": 7})

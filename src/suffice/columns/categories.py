@@ -35,10 +35,15 @@ def spelled(text: Any, known: Sequence[Hashable]) -> Any:
 
 def unknown(column: Column, value: Any, where: str) -> BadInput:
     value = value.item() if isinstance(value, np.generic) else value
+    way_out = (
+        "If it is spelled right, give the Explainer data that holds it, such as the training "
+        "table with these rows added. It is then scored by the model's rule for unknown categories."
+        if column.takes_unknown
+        else "Correct it or leave it out, since the model has no rule for unknown categories."
+    )
     return BadInput(
         f"{where} {value!r}, which is not among the categories that the model knows for "
-        f"{column.name!r}: {names.listed(column.categories or ())}. Correct it. If the model has "
-        "a rule for unknown categories, give the Explainer data that holds this one."
+        f"{column.name!r}: {names.listed(column.categories or ())}. {way_out}"
     )
 
 

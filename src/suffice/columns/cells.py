@@ -27,9 +27,11 @@ class Cells:
             for c in kinds
         ] * (len(columns) // len(kinds))
         self.has_categories = any(own is not None for own in self.positions)
-        self._choosy = [at for at, c in enumerate(kinds) if c.refused_dtypes or c.dtype != "any"]
+        self._choosy = [
+            at for at, c in enumerate(kinds) if c.refused_dtypes or c.dtype != "any" or c.single
+        ]
         self._refused = frozenset().union(*(column.refused_dtypes for column in kinds))
-        self._needs_dtype = any(column.dtype != "any" for column in kinds)
+        self._needs_dtype = any(column.dtype != "any" or column.single for column in kinds)
 
     def numbers(self, rows: Rows) -> Floats:
         source, places = rows.source, rows.places
@@ -127,7 +129,16 @@ class Cells:
             storage = getattr(dtype, "numpy_dtype", dtype)
             if (name := _name(storage)) in column.refused_dtypes:
                 raise _wrong_dtype(column, name)
-            if column.dtype != "any" and not isinstance(source, pd.Series):
+            if isinstance(
+                source, pd.Series
+            ):  # One dtype for the whole row says nothing of a cell's.
+                continue
+            if column.single and name != "float32":
+                raise BadInput(
+                    f"Column {column.name!r} is {name} here and float32 in the Explainer's data, "
+                    "and this model rounds differently in each. Give both the dtype that it gets."
+                )
+            if column.dtype != "any":
                 _check_category_dtype(column, dtype, rows.polars is not None)
 
 
@@ -151,9 +162,11 @@ def _wrong_dtype(column: Column, name: str) -> BadInput:
             f"Column {column.name!r} has the category dtype, of which this model would read the "
             "codes and not the values. Pass it as numbers, both here and to the model."
         )
+    other = " Or give the Explainer data with these dtypes." if name == "float32" else ""
     return BadInput(
         f"Column {column.name!r} is {name}, in which this model would compute with less precision "
         "than its proofs assume. Convert it with astype(float), both here and for the model."
+        + other
     )
 
 

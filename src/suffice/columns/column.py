@@ -27,6 +27,7 @@ class Column:
     largest: float = sys.float_info.max  # the greatest magnitude that counts as an ordinary number
     # A category travels as its position in this list.
     categories: tuple[Hashable, ...] | None = None
+    takes_unknown: bool = False  # the model has a rule for any other category
     rounds_integer_arrays: bool = False  # to float32, although it reads float64 as it is
     rounds_integer_frames: bool = False  # likewise, since a pipeline turns them into arrays
     limits: tuple[float, float] = (-math.inf, math.inf)  # where a logarithm, say, is defined
@@ -34,6 +35,7 @@ class Column:
     gap: Literal["NaN", "None", "either"] = "either"  # how a missing value has to be spelled
     dtype: Dtype = "any"
     refused_dtypes: frozenset[str] = frozenset()  # in these the model computes something else
+    single: bool = False  # the model is given it as float32, and was read for that dtype alone
     sparse: Sparse = "finite"
     is_bit: bool = False  # It is 0 or 1, as then is every column of the model.
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from numbers import Integral
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -26,6 +28,13 @@ def as_source(rows: Any, *, keep_types: bool) -> Any:
         rows = pd.DataFrame(rows) if lengths else pd.Series(rows, dtype=object)
     elif is_polars(rows):
         rows = pd.DataFrame({own.name: _from_polars(own) for own in rows.get_columns()})
+    elif hasattr(rows, "predict"):
+        raise BadInput(f"A {type(rows).__name__} stands where rows belong. The model comes first.")
+    elif isinstance(rows, str | PathLike | Integral):
+        raise BadInput(
+            f"{rows!r} stands where rows belong. Give the rows themselves, such as "
+            "pandas.read_csv(path) or table.iloc[number]."
+        )
     elif hasattr(rows, "toarray"):
         raise BadInput(
             "The rows are a sparse matrix, whose gaps some models read as zero and others as "

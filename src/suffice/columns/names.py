@@ -6,6 +6,8 @@ import difflib
 import unicodedata
 from collections.abc import Hashable, Sequence
 
+import numpy as np
+
 from suffice.errors import BadInput
 
 MOST_LISTED = 5
@@ -61,6 +63,7 @@ def listed(names: Sequence[Hashable]) -> str:
 
 def unknown(name: object, known: Sequence[str | int], where: str) -> BadInput:
     """The error for an option that names something which is not there."""
+    name = name.item() if isinstance(name, np.generic) else name
     spellings = {loose(label): label for label in known}
     close = difflib.get_close_matches(loose(str(name)), spellings, n=1)
     hint = f"Did you mean {spellings[close[0]]!r}?" if close else f"Choose from {listed(known)}."

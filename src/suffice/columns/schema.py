@@ -43,6 +43,7 @@ class Schema:
         self._gaps = {at: None for at, column in enumerate(kinds) if column.gap == "None"}
         self._rounds_arrays = any(column.rounds_integer_arrays for column in kinds)
         self._rounds_frames = any(column.rounds_integer_frames for column in kinds)
+        self._singles = [column.name for column in kinds if column.single]
         self._in_order = np.arange(len(columns))
         self._last_labels: tuple[list[Hashable], Ints] = (list(self.names), self._in_order)
 
@@ -65,7 +66,10 @@ class Schema:
         if isinstance(source, np.ndarray):
             places = self._by_position(source.shape[-1])
         else:
-            places = self._by_name((source.index if source.ndim == 1 else source.columns).tolist())
+            labels = (source.index if source.ndim == 1 else source.columns).tolist()
+            if not self.named and isinstance(rows, pd.Series | pd.DataFrame):
+                self._require_one_order(labels)
+            places = self._by_name(labels)
         polars = rows.clone() if is_polars(rows) else None
         result = Rows(np.empty((0, 0)), source, places, polars=polars, gaps=self._gaps)
         result.values = values = self._cells.numbers(result)
@@ -94,6 +98,14 @@ class Schema:
                 "Give exactly the model's columns, in its order."
             )
         return self._in_order
+
+    def _require_one_order(self, labels: list[Hashable]) -> None:
+        if labels != list(self.names) and set(labels) == set(self.names):
+            raise BadInput(
+                f"The columns are numbered {names.listed(labels)}, and a model without names would "
+                "take them as they stand, whatever their numbers. Pass rows.to_numpy() if that is "
+                "the model's order, and otherwise sort them."
+            )
 
     def _by_name(self, labels: list[Hashable]) -> Ints:
         known, places = self._last_labels
@@ -152,6 +164,16 @@ class Schema:
         """Rows as the user's model takes them."""
         if self.bits:
             return values.astype(np.int64)
+        table = self._table(values)
+        if not self._singles:
+            return table
+        if isinstance(table, np.ndarray) and len(self._singles) + self.ignored.sum() == len(
+            self.names
+        ):
+            return table.astype(np.float32)
+        return pd.DataFrame(table).astype(dict.fromkeys(self._singles, np.float32))
+
+    def _table(self, values: Floats) -> Any:
         if not self._cells.has_categories:
             return (
                 pd.DataFrame(values, columns=list(self.names), copy=False) if self.named else values

@@ -21,6 +21,7 @@ class Weights:
     matrix: Floats  # (inputs, scores)
     intercept: Floats
     roundoff: float = 2.0**-53  # of the floats in which the library computes
+    offset: float = 0.0  # a magnitude that the steps before the sum round too, and then cancel
 
 
 class Linear:

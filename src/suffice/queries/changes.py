@@ -33,8 +33,10 @@ def apply(
             # Where the distance is the cost, a mere guess must not make the change dearer.
             whole = box.whole.item(column) or (not priced and (kind == "whole" or looks_whole))
             low, high = max(low, box.low.item(column)), min(high, box.high.item(column))
-            single = kind == "float32"
+            single = kind == "float32" or schema.columns[column].single
             new = short_number(low, high, near, whole=whole, float32=single, overshoot=overshoot)
+        if schema.columns[column].single and not schema.categorical[column]:
+            new = float(np.float32(new))  # A wider dtype would change the model's arithmetic.
         if new != old and (new == new or old == old):
             row[column], values[column] = new, schema.value(column, new)
             changes[schema.names[column]] = schema.value(column, old), values[column]

@@ -97,13 +97,14 @@ class WhyNot:
             result, change = self._nearest(probe, result, budget)
         elif self.by_distance and result.exists is None:
             result = result._replace(lower_bound=0.0)  # That one counts features.
-        answer = self._contrast(
-            result, domain, budget, original_prediction=decision.label(case.outcome)
-        )
+        before = decision.label(case.outcome)
         if result.members is None:
-            return answer
-        row, answer.changed = changes.apply(context, case, change, domain.box, self.by_distance)
-        moved, limits = list(answer.changed.values), budget.limits.renewed()
+            return self._contrast(result, domain, budget, original_prediction=before)
+        row, changed = changes.apply(context, case, change, domain.box, self.by_distance)
+        moved, limits = list(changed.values), budget.limits.renewed()
+        if self.by_distance:  # A move may be too small to survive in a float32 column.
+            result = result._replace(members=context.features.members_of(moved))
+        answer = self._contrast(result, domain, budget, original_prediction=before, changed=changed)
         answer.ranges = Lazy(partial(self._ranges, row, domain, goal, moved, limits))
         if self.by_distance:
             answer.cost = self.prices.total(case.values, row)

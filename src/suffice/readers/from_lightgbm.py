@@ -16,7 +16,7 @@ from suffice.errors import UnsupportedModel
 from suffice.models.link import Link, Shape
 from suffice.models.trees import LEAF, Trees
 from suffice.readers import lightgbm_categories as categories
-from suffice.readers import refusals
+from suffice.readers import reference, refusals
 from suffice.readers.nodes import (
     Nodes,
     SetTest,
@@ -102,7 +102,7 @@ def read_object(model: Any, file_text: str | None = None) -> Reading:
     reading = Reading(
         title=title,
         columns=make_columns(
-            names,
+            names and reference.respelled(names),
             booster.num_feature(),
             rounds_integer_arrays=True,
             sparse="zeros",

@@ -67,9 +67,14 @@ class SklearnOriginal:
 
     def _call(self, method: str, rows: Any) -> NDArray[Any]:
         if getattr(self.model, "_preprocessor", None) is None:  # or else it encodes them itself
-            rows = rows if hasattr(rows, "toarray") else np.asarray(rows, np.float64)
+            rows = rows if hasattr(rows, "toarray") else _floats(rows)
         with np.errstate(all="ignore"):  # The check for infinities adds up the inputs.
             return np.asarray(getattr(self.model, method)(rows))
+
+
+def _floats(rows: Any) -> NDArray[Any]:
+    array = np.asarray(rows)
+    return array if array.dtype == np.float32 else np.asarray(rows, np.float64)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import os
 import re
 import warnings
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ import numpy as np
 
 from suffice.errors import BadInput, SufficeError, UnsupportedModel
 from suffice.models.bits import BitModel
-from suffice.readers import files, from_json, reference
+from suffice.readers import files, float32, from_json, reference
 from suffice.readers.reading import Reading
 from suffice.readers.refusals import Damaged, unknown_kind
 
@@ -40,12 +41,16 @@ _WRAPPERS = (
 def read(model: object, data: Any = None, *, trust_pickle: bool = False) -> Reading:
     """A faithful copy of a fitted model, or of the one saved at a path; otherwise a refusal.
 
-    `data` supplies the categories that the model takes but cannot list.
+    `data` supplies the categories that the model takes but cannot list, and says which columns
+    it is given as float32.
     """
     path = Path(os.fsdecode(model)) if isinstance(model, str | os.PathLike) else None
+    once = partial(_read_object, model) if path is None else partial(_read_file, path, trust_pickle)
     try:
         with warnings.catch_warnings(action="ignore"), reference.given(data):
-            return _read_object(model) if path is None else _read_file(path, trust_pickle)
+            reading = once()
+            with reference.given(data, keeps_float32=True):
+                return float32.for_data(reading, once)
     except SufficeError:
         raise
     except Exception as error:  # Damage shows as any error, in our parsing or in the library's.

@@ -32,6 +32,7 @@ class NeedsData(UnsupportedModel):
 class _Reference(NamedTuple):
     table: Any
     sources: Sequence[Source] | None = None  # by column of the model that is being read
+    keeps_float32: bool = False  # the model is read as it computes on the table's float32 columns
 
 
 _CURRENT: ContextVar[_Reference | None] = ContextVar("reference", default=None)
@@ -46,9 +47,11 @@ def _using(reference: _Reference | None) -> Iterator[None]:
         _CURRENT.reset(token)
 
 
-def given(data: Any) -> Any:
+def given(data: Any, *, keeps_float32: bool = False) -> Any:
     """A context in which readers see `data`. None leaves things as they are."""
-    return _using(_CURRENT.get() if data is None else _Reference(as_source(data, keep_types=True)))
+    if data is None:
+        return _using(_CURRENT.get())
+    return _using(_Reference(as_source(data, keep_types=True), None, keeps_float32))
 
 
 def renamed(sources: Sequence[Source]) -> Any:
@@ -77,6 +80,21 @@ def column(name: Name, place: int) -> pd.Series[Any] | None:
             if isinstance(name, str):
                 return None
     return table.iloc[:, place] if place < table.shape[1] else None
+
+
+def respelled(stored: list[str]) -> list[str]:
+    """Names that LightGBM stored with underscores, as the data spells them with spaces."""
+    found = [column(name, place) for place, name in enumerate(stored)]
+    spelled = ["" if own is None else str(own.name) for own in found]
+    pairs = zip(stored, spelled, strict=True)
+    return [own if own.replace(" ", "_") == name else name for name, own in pairs]
+
+
+def is_single(name: Name, place: int) -> bool:
+    """Whether one of the model's columns is to be read as float32."""
+    if (current := _CURRENT.get()) is None or not current.keeps_float32:
+        return False
+    return (values := column(name, place)) is not None and values.dtype == np.float32
 
 
 def others(name: Name, place: int, known: Sequence[Hashable]) -> list[Hashable]:

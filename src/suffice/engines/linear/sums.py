@@ -36,7 +36,8 @@ class Sums:
         self._own = self.scores * (len(model.read) + len(belows) + 8) * 2.0**-51
         self.error: Floats = self.scores * model.relative_error + self._own
         self.constant = intercept @ self.signs - bound
-        self._blur = blur + self.error * np.abs(intercept).max() + self._own * np.abs(bound)
+        size = np.abs(intercept).max() + model.weights.offset
+        self._blur = blur + self.error * size + self._own * np.abs(bound)
         self._blur += _UNDERFLOW
 
     def values(self, terms: Floats, sizes: Floats) -> Floats:

@@ -104,7 +104,13 @@ def _with_categories(
         raise UnsupportedModel(
             f"The model accepts no category in column {column.name!r}. Fit it again without it."
         )
-    return replace(column, categories=tuple(objects(present)[accepted].tolist()))
+    numbers = [value for value in present if isinstance(value, int | float)]
+    unknown = max(numbers) + 1 if numbers else "\0unknown"
+    return replace(
+        column,
+        categories=tuple(objects(present)[accepted].tolist()),
+        takes_unknown=bool(Trial(objects([unknown])).accepted(wires)[0]),
+    )
 
 
 def _with_range(column: Column, wires: Sequence[Wire]) -> Column:

@@ -140,7 +140,7 @@ def _bins(step: Any, flow: Flow) -> Flow:
 
 def _binarizer(step: Any, flow: Flow) -> Flow:
     above = Bin(np.array([step.threshold], np.float64))
-    return flow.dense().check(Check(missing=False)).then([above] * len(flow.wires))
+    return flow.dense().not_single().check(Check(missing=False)).then([above] * len(flow.wires))
 
 
 READERS: dict[type, StepReader] = {

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from suffice.readers.pipelines.operations import Absent, Operation
+from suffice.readers.pipelines.operations import Absent, Operation, Single
 from suffice.readers.pipelines.wire import Wire
 
 
@@ -18,10 +18,25 @@ class Flow(NamedTuple):
     checks: list[Wire]  # one list for the whole pipeline, to which each step adds
     sparse: bool = False
 
+    @property
+    def single(self) -> bool:
+        """Whether a step computes in float32, as it does unless some column is wider."""
+        return all(wire.single for wire in self.wires)
+
     def then(self, operations: Iterable[Operation]) -> Flow:
         """Each wire through its own operation."""
         pairs = zip(self.wires, operations, strict=True)
-        return self._replace(wires=[wire.then(operation) for wire, operation in pairs])
+        stored = [Single()] if self.single else []
+        return self._replace(wires=[wire.then(operation, *stored) for wire, operation in pairs])
+
+    def not_single(self) -> Flow:
+        """For a step whose float32 form is not copied."""
+        if any(wire.single for wire in self.wires):
+            raise Refused(
+                "It is given float32, in which its rounding is not copied. Convert the data with "
+                "astype(float), both here and for the model."
+            )
+        return self
 
     def check(self, *operations: Operation) -> Flow:
         """Reject what these wires, or the operations after them, reject, even if they end here."""

@@ -54,8 +54,9 @@ def _clipped(step: Any, flow: Flow, low: float, high: float) -> Flow:
 
 
 def _standard(step: Any, flow: Flow) -> Flow:
-    centres = step.mean_ if step.with_mean else None
-    return _rescaled(flow, centres, step.scale_ if step.with_std else None)
+    dtype = np.float32 if flow.single and not flow.sparse else None  # This one casts its constants.
+    centres = np.asarray(step.mean_, dtype) if step.with_mean else None
+    return _rescaled(flow, centres, np.asarray(step.scale_, dtype) if step.with_std else None)
 
 
 def _robust(step: Any, flow: Flow) -> Flow:
@@ -83,7 +84,7 @@ def _yeo_johnson(power: float, numbers: Floats) -> Floats:
 def _power(step: Any, flow: Flow) -> Flow:
     function = _box_cox if step.method == "box-cox" else _yeo_johnson
     curves = (Curve(partial(function, power)) for power in step.lambdas_)
-    flow = flow.dense().check(Check(missing=True)).then(curves).check()
+    flow = flow.dense().not_single().check(Check(missing=True)).then(curves).check()
     return _standard(step._scaler, flow) if step.standardize else flow
 
 
@@ -93,7 +94,7 @@ def _rank(step: Any, place: int, numbers: Floats) -> Floats:
 
 def _quantile(step: Any, flow: Flow) -> Flow:
     curves = (Curve(partial(_rank, step, place)) for place in range(len(flow.wires)))
-    return flow.dense().check(Check(missing=True)).then(curves).check()
+    return flow.dense().not_single().check(Check(missing=True)).then(curves).check()
 
 
 def _apply(function: Any, numbers: Floats) -> Floats:
@@ -111,7 +112,8 @@ def _function(step: Any, flow: Flow) -> Flow:
             f"Its function {getattr(step.func, '__name__', step.func)} is not known to be monotone "
             f"in each column. Use one of NumPy's {', '.join(f.__name__ for f in _MONOTONE[:-1])}."
         )
-    return flow.dense().then([NumPyCurve(partial(_apply, step.func))] * len(flow.wires)).check()
+    curves = [NumPyCurve(partial(_apply, step.func))] * len(flow.wires)
+    return flow.dense().not_single().then(curves).check()
 
 
 def _selector(step: Any, flow: Flow) -> Flow:

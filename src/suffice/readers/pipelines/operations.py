@@ -76,6 +76,17 @@ class Present(Operation):
         return ~marked(values, self.marker)
 
 
+@dataclass(frozen=True, eq=False)
+class Single(Operation):
+    """The value is stored as float32 here. Rounding float64 arithmetic gives that of float32."""
+
+    keeps_values = stacks = True
+
+    def __call__(self, values: Array) -> Array:
+        with np.errstate(over="ignore"):
+            return values.astype(np.float32).astype(np.float64)
+
+
 class _Arithmetic(Operation):
     stacks, refused_dtypes = True, NARROW_FLOATS
 

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from suffice.arrays import Floats
 from suffice.columns.column import Name
 from suffice.errors import UnsupportedModel
+from suffice.models.linear import Weights
 from suffice.readers import reference, refusals
-from suffice.readers.pipelines.operations import Check, Codes, Encode, GoesRight, Table
+from suffice.readers.pipelines.operations import Check, Codes, Encode, GoesRight, Single, Table
 from suffice.readers.pipelines.wire import Wire
 from suffice.readers.pipelines.wiring import Wiring, connect, wirings_of
 from suffice.readers.reading import Original, Reading
@@ -61,7 +62,8 @@ def read_pipeline(pipeline: Any, read_last: Callable[[object], Reading]) -> Read
     stated = make_columns(getattr(first, "feature_names_in_", None), first.n_features_in_)
     labels = [column.name for column in stated]
     checks: list[Wire] = []
-    flow = steps.Flow([Wire(at) for at in range(len(labels))], checks)
+    singles = [reference.is_single(name, at) for at, name in enumerate(labels)]
+    flow = steps.Flow([Wire(at, (Single(),) * own) for at, own in enumerate(singles)], checks)
     for name, step in before:
         flow = steps.through(name, step, flow)
     with reference.renamed([None if w.chain else (labels[w.column], w.column) for w in flow.wires]):
@@ -69,6 +71,8 @@ def read_pipeline(pipeline: Any, read_last: Callable[[object], Reading]) -> Read
     require(len(inner.columns) == len(flow.wires), "its steps do not fit together")
     wirings = [_behind(flow.wires, checks, flow.sparse, own) for own in wirings_of(inner)]
     reading = _over(labels, wirings, inner, steps.gives_frames(before[-1][1]))
+    if isinstance(reading.scorer, Weights):
+        reading = replace(reading, scorer=_behind_float32(reading.scorer, wirings[0]))
     source = [wire.column for wire in flow.wires]
     return replace(
         reading,
@@ -76,6 +80,15 @@ def read_pipeline(pipeline: Any, read_last: Callable[[object], Reading]) -> Read
         importance=np.bincount(source, inner.importance, len(labels)).astype(np.float64),
         original=_Original([steps.one_job(step) for _, step in before], inner.original),
     )
+
+
+def _behind_float32(weights: Weights, wiring: Wiring) -> Weights:
+    """A scaler that rounds to float32 makes stairs of a line, which the rounding band must hold."""
+    offsets = [wire.offset() for wire in wiring.wires]
+    if all(offset is None for offset in offsets):
+        return weights
+    offset = np.array([own or 0.0 for own in offsets]) @ np.abs(weights.matrix).max(axis=1)
+    return replace(weights, roundoff=max(weights.roundoff, 2.0**-24), offset=float(offset))
 
 
 def _over(labels: list[Name], wirings: list[Wiring], inner: Reading, frames: bool) -> Reading:
@@ -97,6 +110,11 @@ def _behind(given: list[Wire], checks: list[Wire], sparse: bool, inner: Wiring) 
             "This Pipeline passes a sparse matrix to further steps, or to unlike members, inside "
             "its last estimator, which is not supported. Make it dense with sparse_threshold=0 or "
             "sparse_output=False."
+        )
+    if not is_plain and any(wire.single for wire in given):
+        raise UnsupportedModel(
+            "This Pipeline passes float32 to further steps inside its last estimator, which is not "
+            "supported. Convert the data with astype(float), both here and for the model."
         )
     if sparse and inner.sparse == "finite":
         checks = checks + [wire.then(Check(missing=False)) for wire in given]

@@ -9,7 +9,15 @@ import numpy as np
 
 from suffice.arrays import Bools, Floats
 from suffice.models.bisection import crossings
-from suffice.readers.pipelines.operations import Absent, Array, Operation
+from suffice.readers.pipelines.operations import (
+    Absent,
+    Add,
+    Array,
+    Divide,
+    Multiply,
+    Operation,
+    Single,
+)
 
 Chain = tuple[Operation, ...]
 
@@ -20,6 +28,25 @@ class Wire(NamedTuple):
 
     def then(self, *operations: Operation) -> Wire:
         return Wire(self.column, self.chain + operations)
+
+    @property
+    def single(self) -> bool:
+        return bool(self.chain) and isinstance(self.chain[-1], Single)
+
+    def offset(self) -> float | None:
+        """Each rounding to float32 moves its output z by at most `roundoff * (|z| + offset)`.
+
+        None if there is no such rounding on a slope.
+        """
+        if any(operation.discrete for operation in self.chain):
+            return None
+        affine = Add | Multiply | Divide
+        tails = [
+            Wire(self.column, tuple(o for o in self.chain[at:] if isinstance(o, affine)))
+            for at, operation in enumerate(self.chain)
+            if isinstance(operation, Single)
+        ]
+        return max((abs(tail(np.zeros(1)).item()) for tail in tails), default=None)
 
     def dense(self) -> Wire:
         return Wire(self.column, tuple(o for o in self.chain if not isinstance(o, Absent)))
