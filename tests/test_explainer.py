@@ -251,7 +251,7 @@ def test_an_explainer_pickles_with_its_settings():
         (X.values[:, :3], "takes 4 columns, and the rows have 3"),
         ([[1, 2, 3, 4], [1]], "differ in length"),
         ({"age": [1, 2], "debt": [1]}, "differ in length"),
-        (3, "0 dimensions"),
+        (3, "3 stands where rows belong"),
         (sparse.csr_matrix(X), "sparse matrix"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
