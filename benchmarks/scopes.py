@@ -71,7 +71,7 @@ FAMILIES = (
 
 
 def _smallest(case: Case, row: object) -> tuple[float, bool]:
-    """The best of three, each on a new explainer, since engines remember what they have proved."""
+    """The best of three, each on a new explainer, since engines keep what a query sets up."""
     best = np.inf
     for _ in range(3):
         explainer = suffice.Explainer(case.model, case.data)
