@@ -56,7 +56,10 @@ class Why:
             result = known_smallest(smallest, wanted)
         else:
             with budget.keeping_back(0.8 if self.level else 0.4 if self.widen else 0.0):
-                if not wanted.strict and (order := probe.good_order(wanted.order, budget)) is not wanted.order:
+                if (
+                    not wanted.strict
+                    and (order := probe.good_order(wanted.order, budget)) is not wanted.order
+                ):
                     wanted = replace(wanted, order=order)
                 result = find_from_all(probe, wanted, budget, probe.reason_offers())
         if (members := result.members) is None or not (self.level or self.widen):

@@ -82,10 +82,18 @@ class Atoms:
         ends = layout.model.grid.ends(box)
         rows: list[tuple[float, ...]] = []
         vectors, pieces = [self.entry.T], {}
-        for column, member in zip(layout.columns[~self.plain].tolist(), layout.feature_of[~self.plain].tolist(), strict=True):
+        for column, member in zip(
+            layout.columns[~self.plain].tolist(),
+            layout.feature_of[~self.plain].tolist(),
+            strict=True,
+        ):
             if column in within:
                 continue
-            own = self._combinations(groups[column]) if column in groups else self._pieces(column, ends)
+            own = (
+                self._combinations(groups[column])
+                if column in groups
+                else self._pieces(column, ends)
+            )
             start, stop = self._terms(own)
             for i, piece in enumerate(own):
                 pieces[len(feature) + len(rows)] = piece
@@ -98,7 +106,9 @@ class Atoms:
         columns = np.array(rows).T
         feature = np.concatenate([feature, columns[0].astype(np.int64)])
         order = np.argsort(feature, kind="stable")
-        for name, more in zip(("kind", "whole", "lo", "hi", "home", "price"), columns[1:], strict=True):
+        for name, more in zip(
+            ("kind", "whole", "lo", "hi", "home", "price"), columns[1:], strict=True
+        ):
             array = getattr(self, name)
             setattr(self, name, np.concatenate([array, more.astype(array.dtype)])[order])
         self.entry = np.ascontiguousarray(np.concatenate(vectors)[order].T)
@@ -113,13 +123,22 @@ class Atoms:
 
     def _pieces(self, column: int, ends: tuple[Floats, Floats]) -> list[Piece]:
         """The row's own value first. A stretch runs away from that, so its price only rises."""
-        box, model, value, columns = self.box, self.layout.model, self.row[column], np.array([column])
+        box, model, value, columns = (
+            self.box,
+            self.layout.model,
+            self.row[column],
+            np.array([column]),
+        )
         whole, curved = bool(box.whole[column]), bool(model.first.curved[column])
         cells = slice(model.grid.first[column], model.grid.missing[column])
-        stretches = [(value, value)] + [(np.nan, np.nan)] * bool(box.missing[column] and value == value)
+        stretches = [(value, value)] + [(np.nan, np.nan)] * bool(
+            box.missing[column] and value == value
+        )
         if column in box.listed:
             stretches += [(number, number) for number in box.numbers(column) if number != value]
-        for low, high in () if column in box.listed else zip(ends[0][cells], ends[1][cells], strict=True):
+        for low, high in (
+            () if column in box.listed else zip(ends[0][cells], ends[1][cells], strict=True)
+        ):
             if low <= value <= high and (not whole or value % 1 == 0):
                 stretches += [(value, end) for end in (low, high) if end != value]
             elif low <= high:
@@ -138,7 +157,11 @@ class Atoms:
         """What the near and the far end of each piece add to the first layer."""
         model, columns = self.layout.model, pieces[0].columns
         near = np.array([piece.near for piece in pieces])
-        far = near if len(columns) > 1 else np.array([[p.near[0] if p.far != p.far else p.far] for p in pieces])
+        far = (
+            near
+            if len(columns) > 1
+            else np.array([[p.near[0] if p.far != p.far else p.far] for p in pieces])
+        )
         total = np.zeros((2 * len(pieces), len(model.layers[0].bias)))
         for column, numbers in zip(columns.tolist(), np.vstack([near, far]).T, strict=True):
             own, values = model.inputs.column == column, model.inputs.of(column, numbers)
@@ -178,7 +201,9 @@ class Atoms:
         low, high = near, piece.far
         ends = self.layout.model.first.terms(column, np.array([low, high]))
         unit = int(np.abs(ends[1] - ends[0]).argmax())
-        for _ in range(4 if ends[1, unit] != ends[0, unit] else 0):  # The atom is even in the curve's value.
+        for _ in range(
+            4 if ends[1, unit] != ends[0, unit] else 0
+        ):  # The atom is even in the curve's value.
             numbers = np.linspace(low, high, 257)
             terms = self.layout.model.first.terms(column, numbers)[:, unit]
             shares = (terms - ends[0, unit]) / (ends[1, unit] - ends[0, unit])

@@ -59,7 +59,10 @@ class Checker:
             return None
         free = ~held[self.atoms.feature]
         net = self.net._replace(entry=self.net.entry.compress(free, axis=1))
-        search, box = Search(net, budget, self.noisy, partial(self._accept, free)), self.region(free)
+        search, box = (
+            Search(net, budget, self.noisy, partial(self._accept, free)),
+            self.region(free),
+        )
         try:
             return self._decide(search, box, free, deeply)
         except OutOfBudget:

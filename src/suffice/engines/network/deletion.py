@@ -56,8 +56,12 @@ class Deletion:
             error, sizes = net.least_error.copy(), np.abs(self.scratch.h)
             for i, layer in enumerate(model.layers[1:], 1):
                 own = slice(net.start[i], net.start[i + 1])
-                error[own] += 2 * net.relative[own] * (layer.size @ sizes[net.start[i - 1] : net.start[i]])
-            widest = max(widest, float(np.abs(self.scratch.multiplier) @ error + self.sums.blur[option]))
+                error[own] += (
+                    2 * net.relative[own] * (layer.size @ sizes[net.start[i - 1] : net.start[i]])
+                )
+            widest = max(
+                widest, float(np.abs(self.scratch.multiplier) @ error + self.sums.blur[option])
+            )
         return 1.5 * widest
 
     def _pool(self, held: Bools) -> Pool:
@@ -81,11 +85,15 @@ class Deletion:
                 return None
             part, witnesses = slice(first, first + size), np.empty((size, len(pool.free)))
             state = self.atoms.starts, order[part], pool, self.scratch
-            count = hope(self.net, self.sums, self.box, *state, self.band, outcomes[part], witnesses)
+            count = hope(
+                self.net, self.sums, self.box, *state, self.band, outcomes[part], witnesses
+            )
             found.append(witnesses[:count])
             budget.spent += 1 + size * work // WORK_A_STEP
         needed, freed = outcomes == NEEDED, outcomes == FREED
-        return Guess(order[freed], order[needed], np.concatenate(found), order[~needed & ~freed], pool)
+        return Guess(
+            order[freed], order[needed], np.concatenate(found), order[~needed & ~freed], pool
+        )
 
     def best_order(self, order: Ints, budget: Budget) -> Ints:
         """Rank by what each feature costs the nearest sums at their worst points, and again."""
@@ -134,14 +142,18 @@ class Deletion:
                 return None
             trial = held.copy()
             trial[guess.freed] = False
-            checker.points[:] = np.where(guess.pool.free, guess.pool.point[: len(checker.points)], checker.points)
+            checker.points[:] = np.where(
+                guess.pool.free, guess.pool.point[: len(checker.points)], checker.points
+            )
             checker.values[:] = guess.pool.value[0, : len(checker.values)]
             holds = checker.check(trial, budget) if len(guess.freed) else True
             if holds is None:
                 return None
             if holds:
                 held[:] = trial
-                shown = checker.meets(self.atoms.rows_at(guess.witnesses)) if len(guess.needed) else []
+                shown = (
+                    checker.meets(self.atoms.rows_at(guess.witnesses)) if len(guess.needed) else []
+                )
                 doubtful = np.concatenate([guess.unclear, guess.needed[~np.array(shown, bool)]])
                 return order[np.isin(order, doubtful)]
             option = int(checker.values.argmin())

@@ -18,9 +18,13 @@ def as_change(checker: Checker, point: Floats, *, pull_back: bool = True) -> Cha
     movable[[*box.listed, *(column for own, _ in box.joint for column in own.tolist())]] = False
     trials = []
     if movable.any():
-        shares = np.linspace(0, 1, _STEPS + 1)[1:, None] if pull_back else 1 + np.array([[0], [1e-4]])
+        shares = (
+            np.linspace(0, 1, _STEPS + 1)[1:, None] if pull_back else 1 + np.array([[0], [1e-4]])
+        )
         distance = np.where(movable, point - row, 1.0)
-        unit = np.where(box.whole, 1.0, 10.0 ** ((2 if pull_back else 5) - np.floor(np.log10(np.abs(distance)))))
+        unit = np.where(
+            box.whole, 1.0, 10.0 ** ((2 if pull_back else 5) - np.floor(np.log10(np.abs(distance))))
+        )
         numbers = np.round((row + shares * distance) * unit) / unit
         trials.append(np.where(movable & box.holds(numbers), numbers, point))
     trials.append(point[None])
@@ -31,7 +35,9 @@ def as_change(checker: Checker, point: Floats, *, pull_back: bool = True) -> Cha
         single = np.where(box.holds(single.astype(float)), single, inwards).astype(float)
         rows = np.vstack([np.where(movable & box.holds(single), single, rows), point])
     # The original is not asked about a trial until arithmetic is in its favour.
-    rows = rows[(checker.goal.shortfall(model.scores(rows)) < 0) | (np.arange(len(rows)) == len(rows) - 1)]
+    rows = rows[
+        (checker.goal.shortfall(model.scores(rows)) < 0) | (np.arange(len(rows)) == len(rows) - 1)
+    ]
     met = checker.meets(rows)
     best = rows[met.index(True)] if True in met else point
     moved = (best != row) & ~(np.isnan(best) & np.isnan(row))

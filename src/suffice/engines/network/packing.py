@@ -17,7 +17,9 @@ def pack(model: Network, *, priced: bool = False) -> Net:
 
     With `priced`, each layer ends with a neuron that only hands the price on to a last score.
     """
-    layers: Sequence[Layer] = [_with_a_wire(layer) for layer in model.layers] if priced else model.layers
+    layers: Sequence[Layer] = (
+        [_with_a_wire(layer) for layer in model.layers] if priced else model.layers
+    )
     widths = [len(layer.bias) for layer in layers]
     leak = np.repeat([float(layer.leak) for layer in layers], widths)
     relative, ends = np.repeat(model.relative_errors, widths), np.cumsum(widths)
@@ -30,7 +32,8 @@ def pack(model: Network, *, priced: bool = False) -> Net:
         weight=np.concatenate([[], *(layer.weights.ravel() for layer in layers[1:])]),
         size=np.concatenate([[], *(layer.size.ravel() for layer in layers[1:])]),
         bias=np.concatenate([layer.bias for layer in layers], dtype=np.float64),
-        least_error=relative * np.concatenate([layer.size_bias for layer in layers]) + model.underflow,
+        least_error=relative * np.concatenate([layer.size_bias for layer in layers])
+        + model.underflow,
         relative=relative,
         leak=leak,
     )
@@ -54,11 +57,17 @@ def as_sums(inequalities: Sequence[Below], scores: int) -> Sums:
     for k, below in enumerate(inequalities):
         for score, sign in below.terms:
             weight[k, score] += sign
-    return Sums(weight, -np.array([b.bound for b in inequalities], float), np.array([b.blur for b in inequalities], float))
+    return Sums(
+        weight,
+        -np.array([b.bound for b in inequalities], float),
+        np.array([b.blur for b in inequalities], float),
+    )
 
 
 def new_pass(net: Net) -> Pass:
     (width, atoms), neurons = net.entry.shape, len(net.bias)
     z, h, seed, carry, dual, multiplier = np.zeros((6, neurons))
     chosen = np.zeros(neurons, bool)
-    return Pass(z, h, seed, carry, dual, chosen, multiplier, *np.zeros((3, atoms)), *np.zeros((2, width)))
+    return Pass(
+        z, h, seed, carry, dual, chosen, multiplier, *np.zeros((3, atoms)), *np.zeros((2, width))
+    )

@@ -41,7 +41,9 @@ class OutOfBudget(Exception):
 class Search:
     """`accept` rules on a point: True, False, or None where its word does not count as final."""
 
-    def __init__(self, net: Net, budget: Budget, noisy: bool, accept: Callable[[Floats], bool | None]) -> None:
+    def __init__(
+        self, net: Net, budget: Budget, noisy: bool, accept: Callable[[Floats], bool | None]
+    ) -> None:
         self.net, self.budget, self.noisy, self.accept = net, budget, noisy, accept
         self.scratch, self.unsettled = new_pass(net), False
         self._free = np.ones(net.entry.shape[1], bool)
@@ -137,7 +139,9 @@ class Search:
         box, at = _copy(root), walk.at
         nodes = max(_NODES_A_NEURON * len(lp.neuron), _LEAST_WORK // (10 * lp.table.size + 3000))
         while True:
-            status = walking.branch(self.net, sums, root, box, lp, walk, self.scratch, nodes, self._work())
+            status = walking.branch(
+                self.net, sums, root, box, lp, walk, self.scratch, nodes, self._work()
+            )
             self._spend(lp.at.item(0))
             if status == OPEN:
                 self.attack(sums, root, walk.point)
@@ -168,10 +172,17 @@ class Search:
         """By the walk's first decision, the likelier side last."""
         moving = np.flatnonzero((box.lo < box.hi) & ~box.whole)
         subject = walk.subject.item(0)
-        if 0 < len(moving) <= _FEW_ATOMS and subject < len(box.low) and (box.kind[moving] == 0).all():
+        if (
+            0 < len(moving) <= _FEW_ATOMS
+            and subject < len(box.low)
+            and (box.kind[moving] == 0).all()
+        ):
             widths = np.abs(self.net.entry[:, moving]).sum(axis=0) * (box.hi - box.lo)[moving]
             atom = moving[widths.argmax()]
-            walk.subject[0], walk.level[0] = len(box.low) + atom, box.lo[atom] / 2 + box.hi[atom] / 2
+            walk.subject[0], walk.level[0] = (
+                len(box.low) + atom,
+                box.lo[atom] / 2 + box.hi[atom] / 2,
+            )
         elif subject < len(box.low) and not box.low[subject] < 0 < box.high[subject]:
             return [box]  # Tightening has taken that decision.
         halves = [_copy(box), _copy(box)]
@@ -189,4 +200,11 @@ def _copy(box: Region) -> Region:
 def _new_walk(box: Region) -> Walk:
     depth = len(box.low) + 8 * len(box.lo) + 64
     above, last = np.zeros((2, depth), bool)
-    return Walk(np.zeros(5, np.int64), np.zeros(depth, np.int64), above, np.zeros(depth), last, np.zeros(len(box.lo)))
+    return Walk(
+        np.zeros(5, np.int64),
+        np.zeros(depth, np.int64),
+        above,
+        np.zeros(depth),
+        last,
+        np.zeros(len(box.lo)),
+    )

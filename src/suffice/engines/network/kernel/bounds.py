@@ -45,7 +45,13 @@ def lower_bound(net: Net, box: Region, p: Pass, top: int) -> float:
     fill(p.slope, 0.0)
     for layer in range(top, -1, -1):
         for j in range(net.start[layer], net.start[layer + 1]):
-            carry, seed, leak, low, high = p.carry[j], p.seed[j], net.leak[j], box.low[j], box.high[j]
+            carry, seed, leak, low, high = (
+                p.carry[j],
+                p.seed[j],
+                net.leak[j],
+                box.low[j],
+                box.high[j],
+            )
             if carry == 0 and seed == 0 and not p.chosen[j]:
                 continue
             if p.chosen[j]:
@@ -84,7 +90,11 @@ def seed_sum(net: Net, sums: Sums, k: int, factor: float, p: Pass) -> float:
 @step
 def _interval(net: Net, box: Region, layer: int, j: int) -> tuple[float, float]:
     """From the bounds of the layer before. Also sets the neuron's error."""
-    weights, sizes, first = row_of(net, net.weight, layer, j), row_of(net, net.size, layer, j), net.start[layer - 1]
+    weights, sizes, first = (
+        row_of(net, net.weight, layer, j),
+        row_of(net, net.size, layer, j),
+        net.start[layer - 1],
+    )
     low = high = net.bias[j]
     size = 0.0
     for i in range(len(weights)):

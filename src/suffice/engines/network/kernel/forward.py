@@ -93,7 +93,9 @@ def slopes(net: Net, p: Pass) -> None:
 
 
 @step
-def polish(net: Net, sums: Sums, box: Region, free: Bools, point: Floats, p: Pass, goal: float) -> float:
+def polish(
+    net: Net, sums: Sums, box: Region, free: Bools, point: Floats, p: Pass, goal: float
+) -> float:
     """Move the point downhill, until it is below `goal` or stuck. `z` must be the point's."""
     width = len(net.entry)
     value, which = finish(net, sums, p)
@@ -105,7 +107,9 @@ def polish(net: Net, sums: Sums, box: Region, free: Bools, point: Floats, p: Pas
         greatest, discrete = 0.0, False
         for a in range(len(point)):
             moves = free[a] and box.kind[a] == PLAIN and p.slope[a] != 0
-            p.target[a] = ((box.lo[a] if p.slope[a] > 0 else box.hi[a]) - point[a]) if moves else 0.0
+            p.target[a] = (
+                ((box.lo[a] if p.slope[a] > 0 else box.hi[a]) - point[a]) if moves else 0.0
+            )
             greatest = max(greatest, -p.slope[a] * p.target[a])
             discrete |= box.whole[a] and p.target[a] != 0
         copy(p.base, p.z[:width])
@@ -134,7 +138,9 @@ def polish(net: Net, sums: Sums, box: Region, free: Bools, point: Floats, p: Pas
 
 
 @package_kernel
-def attack(net: Net, sums: Sums, box: Region, free: Bools, point: Floats, p: Pass, goal: float) -> float:
+def attack(
+    net: Net, sums: Sums, box: Region, free: Bools, point: Floats, p: Pass, goal: float
+) -> float:
     """Also leaves the gradient at the point in `multiplier` and `slope`."""
     enter(net, point, p.z)
     value = polish(net, sums, box, free, point, p, goal)

@@ -40,14 +40,18 @@ def _one(sums: Sums, k: int) -> Sums:
 
 
 @step
-def _extend(net: Net, sums: Sums, box: Region, pool: Pool, i: int, first: int, last: int, p: Pass) -> None:
+def _extend(
+    net: Net, sums: Sums, box: Region, pool: Pool, i: int, first: int, last: int, p: Pass
+) -> None:
     width = len(net.entry)
     copy(p.z, pool.z[0, i])
     for a in range(first, last):
         slope = 0.0
         for j in range(width):
             slope += pool.pull[0, i, j] * net.entry[j, a]
-        pool.moved[i, a] = pool.guide[i, a] if pool.guided[i] else box.lo[a] if slope > 0 else box.hi[a]
+        pool.moved[i, a] = (
+            pool.guide[i, a] if pool.guided[i] else box.lo[a] if slope > 0 else box.hi[a]
+        )
         for j in range(width):
             p.z[j] += net.entry[j, a] * pool.moved[i, a]
     pool.value[1, i] = finish(net, _one(sums, pool.aim[i]), p)[0]

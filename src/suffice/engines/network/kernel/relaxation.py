@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-
 from suffice.arrays import Floats
 from suffice.engines.network.kernel.bounds import lower_bound, seed_sum
 from suffice.engines.network.kernel.forward import add, dot, fill, row_of
@@ -23,7 +22,9 @@ _WORTH_TIGHTENING = 0.05  # of a neuron's range
 
 
 @step
-def _set_row(lp: Program, row: int, source: Floats, lower: float, upper: float, scale: float) -> None:
+def _set_row(
+    lp: Program, row: int, source: Floats, lower: float, upper: float, scale: float
+) -> None:
     """`source` is in scaled variables, with a constant last."""
     v, columns = len(lp.nonbasic) + row, len(lp.nonbasic)
     lp.basic[row], lp.scale[v] = v, scale
@@ -150,7 +151,9 @@ def input_of(lp: Program, atoms: int, u: int) -> float:
 
 
 @package_kernel
-def tighten(net: Net, sums: Sums, box: Region, lp: Program, p: Pass, seen: Floats, first: int, work: int) -> int:
+def tighten(
+    net: Net, sums: Sums, box: Region, lp: Program, p: Pass, seen: Floats, first: int, work: int
+) -> int:
     """Bound the unstable neurons where the sums are met. Returns the next, or -1 if nowhere.
 
     `seen` holds the least and the negated greatest value of each in any solution so far.
@@ -167,7 +170,10 @@ def tighten(net: Net, sums: Sums, box: Region, lp: Program, p: Pass, seen: Float
             if not box.low[j] < 0 < box.high[j] or gain < _WORTH_TIGHTENING * room:
                 continue
             fill(lp.cost, 0.0)
-            lp.cost[atoms + u], lp.cost[gap] = sign * lp.scale[atoms + u] / room, -sign * lp.scale[gap] / room
+            lp.cost[atoms + u], lp.cost[gap] = (
+                sign * lp.scale[atoms + u] / room,
+                -sign * lp.scale[gap] / room,
+            )
             reprice(lp)
             impose(lp, box)
             outcome = solve(lp, 1e-6, _PIVOTS_FOR_A_BOUND)
@@ -182,5 +188,8 @@ def tighten(net: Net, sums: Sums, box: Region, lp: Program, p: Pass, seen: Float
                 return -1
             for other in range(len(lp.neuron) if outcome < INFEASIBLE else 0):
                 value = input_of(lp, atoms, other)
-                seen[0, other], seen[1, other] = min(seen[0, other], value), min(seen[1, other], -value)
+                seen[0, other], seen[1, other] = (
+                    min(seen[0, other], value),
+                    min(seen[1, other], -value),
+                )
     return len(lp.neuron)

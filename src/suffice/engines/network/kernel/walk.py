@@ -150,7 +150,11 @@ def branch(
                 low = low and lp.value[len(lp.nonbasic) + 2 * len(lp.neuron)] < 0
                 ended = not low and certify(net, sums, box, lp, p) > 0
             lp.at[WORK] += 4 * len(lp.value) + 256
-            if not ended and outcome == UNFINISHED and at[PIVOTS] < _MOST_PIVOTS_A_ROW * len(lp.basic):
+            if (
+                not ended
+                and outcome == UNFINISHED
+                and at[PIVOTS] < _MOST_PIVOTS_A_ROW * len(lp.basic)
+            ):
                 at[PIVOTS] += _PIVOTS_A_SLICE
                 continue
             at[NODES], at[PIVOTS] = at[NODES] + 1, 0
