@@ -48,13 +48,13 @@ def step(function: Function) -> Function:
 
 
 def in_any_order(function: Function) -> Function:
-    """A step whose sums may be reordered, and so vectorised. Its error bound must allow for that."""
+    """A step whose sums may be reordered, and so vectorised. Its error bound must allow it."""
     options: dict[str, Any] = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
     return cast(Function, numba.njit(fastmath={"reassoc", "contract"}, **options)(function))
 
 
 def stage(function: Function) -> Function:
-    """A step that is pasted into its caller: a large one with one caller, or one that returns a view."""
+    """A step pasted into its caller: a large one with one caller, or one that returns a view."""
     return cast(Function, numba.njit(inline="always")(function))
 
 

@@ -64,14 +64,13 @@ class Atoms:
         self.home, self.price = np.zeros((2, len(own)))
         self.entry = layout.entry if self.plain.all() else layout.entry[:, self.plain]
         self.pieces: dict[int, Piece] = {}  # by the atom that selects each
-        self.exact_prices = True
         if not self.plain.all():
             feature = self._add_groups(feature)
         self.starts: Ints = np.searchsorted(feature, np.arange(len(layout.features) + 1))
         self.feature: Ints = feature
         first = model.layers[0]
         self.bias: Floats = first.weights @ inputs + first.bias
-        # Twice the size, for the distance from the row to any value.
+        # The little more covers moves that are measured from the row, and not from zero.
         size = first.size @ self._size + first.size_bias
         self.error: Floats = (model.relative_errors[0] + 2.0**-44) * size + model.underflow
 
@@ -171,13 +170,12 @@ class Atoms:
         return total[: len(pieces)], total[len(pieces) :]
 
     def _price(self, piece: Piece) -> tuple[float, float]:
-        """Of its near end, and of each unit along it. Along a curve the first is all that is sure."""
+        """Of its near end, and of each unit along it. Along a curve only the first is sure."""
         if self._prices is None:
             return 0.0, 0.0
         old = self.row[piece.columns]
         price = float(self._prices.of(piece.columns, old, piece.near).sum())
         if piece.curved or np.isnan(old[0] + piece.far):
-            self.exact_prices &= not piece.curved or piece.far == piece.near[0]
             return price, 0.0
         return price, float(np.nan_to_num(self._prices.per_unit[piece.columns[0]]))
 

@@ -69,7 +69,7 @@ class Deletion:
         guides, width = self.guides[-_MOST_GUIDES:], len(self.net.entry)
         aim = np.array([*range(options), *(option for option, _ in guides)])
         guide = np.array([*self.checker.points, *(point for _, point in guides)])
-        point, guided = guide * free, np.arange(len(aim)) >= options
+        point, guided = np.nan_to_num(guide) * free, np.arange(len(aim)) >= options
         (z, pull), value = np.empty((2, 2, len(aim), width)), np.empty((3, len(aim)))
         for i, option in enumerate(aim.tolist()):
             value[:, i] = self._descend(option, free, point[i], not guided[i])
@@ -159,5 +159,5 @@ class Deletion:
             option = int(checker.values.argmin())
             point = checker.witness.copy()
             self._descend(option, guess.pool.free, point, True)
-            self.guides.append((option, point))
+            self.guides.append((option, np.where(guess.pool.free, point, np.nan)))
         return None

@@ -30,9 +30,9 @@ def as_change(checker: Checker, point: Floats, *, pull_back: bool = True) -> Cha
     trials.append(point[None])
     rows = np.vstack(trials)
     if model.roundoff > 2.0**-40:  # The model's own floats, kept inside the box.
-        single = rows.astype(np.float32)
-        inwards = np.nextafter(single, row.astype(np.float32))
-        single = np.where(box.holds(single.astype(float)), single, inwards).astype(float)
+        rounded = rows.astype(np.float32)
+        inwards = np.nextafter(rounded, row.astype(np.float32))
+        single = np.where(box.holds(rounded.astype(float)), rounded, inwards).astype(float)
         rows = np.vstack([np.where(movable & box.holds(single), single, rows), point])
     # The original is not asked about a trial until arithmetic is in its favour.
     rows = rows[

@@ -34,7 +34,7 @@ class NetworkProbe(Probe):
         self._witnesses: dict[bytes, Floats] = {}
         self._last: Floats | None = None
         self._guessing = self._checker.can_hope
-        # Patience is meant for checks of about one step each; these start from bounds on every neuron.
+        # Patience is meant for checks of about a step; these start by bounding every neuron.
         self._least_patience = 16 + (atoms.entry.size + net.weight.size) * len(net.bias) // 500_000
 
     @cached_property

@@ -31,7 +31,7 @@ MOST_ENTRIES = 50_000_000  # of a tableau; a larger relaxation is not built, and
 _NODES_A_NEURON = 3  # on one relaxation, before a tighter one is worth building
 _LEAST_WORK = 20_000_000
 _FEW_ATOMS = 4  # With no more than these, halving one beats fixing a neuron.
-_GAIN = 0.85  # Tighten again if the neurons' looseness has shrunk to this share.
+_GAIN = 0.7  # Tighten again if the neurons' looseness has shrunk to this share.
 
 
 class OutOfBudget(Exception):
@@ -163,10 +163,11 @@ class Search:
         lp = self._relax(sums, box)
         assert lp is not None
         seen, done = np.full((2, len(lp.neuron)), np.inf), 0
-        while 0 <= done < len(lp.neuron):
+        while True:
             done = tighten(self.net, sums, box, lp, self.scratch, seen, done, self._work())
             self._spend(lp.at.item(0))
-        return done >= 0
+            if not 0 <= done < len(lp.neuron):
+                return done >= 0
 
     def _halves(self, box: Region, walk: Walk) -> list[Region]:
         """By the walk's first decision, the likelier side last."""

@@ -10,6 +10,7 @@ from suffice.jit import in_any_order, package_kernel, stage, step
 
 _ROUNDS = 12
 _HALVINGS = 5
+_STALE_STEPS = 12
 
 
 @in_any_order
@@ -135,6 +136,47 @@ def polish(
             copy(p.z, p.base)
             return finish(net, sums, p)[0]
     return value
+
+
+@step
+def refine(
+    net: Net, sums: Sums, box: Region, free: Bools, point: Floats, p: Pass, aim: float
+) -> float:
+    """Go on where `polish` is stuck in a crease: Polyak's steps towards the value `aim`.
+
+    Each step is bent so as not to undo the last. The point ends at the best that was seen.
+    """
+    width, (value, which) = len(net.entry), finish(net, sums, p)
+    best, stale = value, 0
+    copy(p.trial, point)
+    copy(p.base, p.z[:width])
+    fill(p.target, 0.0)
+    while stale < _STALE_STEPS and best > aim / 2:
+        gradient(net, sums.weight[which], p)
+        slopes(net, p)
+        for a in range(len(point)):
+            inside = p.trial[a] > box.lo[a] if p.slope[a] > 0 else p.trial[a] < box.hi[a]
+            moves = inside and free[a] and box.kind[a] == PLAIN and not box.whole[a]
+            p.slope[a] *= (box.hi[a] - box.lo[a]) * moves
+        back = -dot(p.slope, p.target)
+        bend = 1.5 * back / dot(p.target, p.target) if back > 0 else 0.0
+        for a in range(len(point)):
+            p.target[a] = p.slope[a] + bend * p.target[a]
+        norm = dot(p.target, p.target)
+        if not norm > 0:
+            break
+        for a in range(len(point)):
+            move = (value - aim) / norm * p.target[a] * (box.hi[a] - box.lo[a])
+            p.trial[a] = min(max(p.trial[a] - move, box.lo[a]), box.hi[a]) if move else p.trial[a]
+        enter(net, p.trial, p.z)
+        value, which = finish(net, sums, p)
+        stale = 0 if value < best - (best - aim) / 20 else stale + 1
+        if value < best:
+            best = value
+            copy(point, p.trial)
+            copy(p.base, p.z[:width])
+    copy(p.z, p.base)
+    return finish(net, sums, p)[0]
 
 
 @package_kernel

@@ -1,4 +1,4 @@
-"""Deletion by attack alone: a guess at the reason, with a witness for each feature that it keeps."""
+"""Deletion by attack alone: a guess at the reason, with a witness for each feature it keeps."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.arrays import Bools, Floats, Ints
-from suffice.engines.network.kernel.forward import copy, finish, gradient, polish
+from suffice.engines.network.kernel.forward import copy, finish, gradient, polish, refine
 from suffice.engines.network.kernel.state import Net, Pass, Region, Sums
 from suffice.jit import package_kernel, stage, step
 
@@ -20,7 +20,8 @@ _NEAR = 4.0  # It is also polished once this many more falls like the last would
 class Pool(NamedTuple):
     """Points within the features freed so far, each after one sum.
 
-    A *guided* point takes the values of a known witness, and so is sure to get there.
+    A *guided* point takes the values of a known witness, and so finds its way there. The guide
+    is NaN where that witness had no freedom.
     """
 
     aim: Ints
@@ -49,9 +50,9 @@ def _extend(
         slope = 0.0
         for j in range(width):
             slope += pool.pull[0, i, j] * net.entry[j, a]
-        pool.moved[i, a] = (
-            pool.guide[i, a] if pool.guided[i] else box.lo[a] if slope > 0 else box.hi[a]
-        )
+        pool.moved[i, a] = box.lo[a] if slope > 0 else box.hi[a]
+        if pool.guided[i] and pool.guide[i, a] == pool.guide[i, a]:
+            pool.moved[i, a] = pool.guide[i, a]
         for j in range(width):
             p.z[j] += net.entry[j, a] * pool.moved[i, a]
     pool.value[1, i] = finish(net, _one(sums, pool.aim[i]), p)[0]
@@ -83,27 +84,33 @@ def hope(
         nearest, least, polished = 0, np.inf, False
         for i in range(points):
             nearest = i if pool.value[0, i] < pool.value[0, nearest] else nearest
-        best = nearest
         for visit in range(points):
             i = (nearest + visit) % points
             _extend(net, sums, box, pool, i, first, last, p)
             value, own = pool.value[1, i], _one(sums, pool.aim[i])
-            near = value < _NEAR * (pool.value[0, i] - value) or value < _FALL * pool.value[2, i]
-            if near and value >= -band and not pool.guided[i]:
-                polished = True
-                value = pool.value[1, i] = polish(net, own, box, pool.free, pool.moved[i], p, -band)
-                pool.value[2, i] = value
-                copy(pool.z[1, i], p.z[:width])
-            if value < least:
-                best, least = i, value
-            if value < -band:
-                break
+            fall = pool.value[0, i] - value
+            near = value < _NEAR * fall or value < _FALL * pool.value[2, i]
             gradient(net, own.weight[0], p)
             copy(pool.pull[1, i], p.multiplier[:width])
+            if near and value >= -band and (value < _NEAR * fall or not pool.guided[i]):
+                polished, point = True, witnesses[count] if pool.guided[i] else pool.moved[i]
+                copy(point, pool.moved[i])
+                value = polish(net, own, box, pool.free, point, p, -band)
+                if -band <= value < _NEAR * fall:
+                    value = refine(net, own, box, pool.free, point, p, -2 * band - fall / 8)
+                if not pool.guided[i]:  # A guided one stays on its way, and only lends a start.
+                    pool.value[1, i] = pool.value[2, i] = value
+                    copy(pool.z[1, i], p.z[:width])
+                    gradient(net, own.weight[0], p)
+                    copy(pool.pull[1, i], p.multiplier[:width])
+            else:
+                point = pool.moved[i]
+            least = min(least, value)
+            if value < 0:
+                copy(witnesses[count], point)
+                break
         outcomes[turn] = FREED if least >= band else NEEDED if least < 0 else TOO_CLOSE
-        if outcomes[turn] == NEEDED:
-            copy(witnesses[count], pool.moved[best])
-            count += 1
+        count += outcomes[turn] == NEEDED
         begin, end = (0, pool.point.shape[1]) if polished else (first, last)
         for i in range(points):
             if outcomes[turn] == FREED:
