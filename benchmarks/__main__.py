@@ -12,12 +12,23 @@ from benchmarks import (  # noqa: E402
     diagrams,
     everywhere,
     linear,
+    network_sizes,
+    network_workloads,
+    networks,
     overheads,
     perceptrons,
     scopes,
     trees,
     workloads,
 )
+
+
+def _networks(given, usual):
+    for name in usual if given.workloads is None else given.workloads:
+        yield network_workloads.load(name, given.seed)
+    for path, radius in given.onnx:
+        yield network_workloads.from_onnx(path, float(radius), given.seed)
+
 
 SUITES = {
     "trees": lambda given: trees.run(given.workloads or workloads.NAMES, given.seed, given.rows),
@@ -30,13 +41,25 @@ SUITES = {
     "completions": lambda given: completions.run(given.workloads, given.seed, given.rows),
     "overheads": lambda given: overheads.run(given.seed),
     "deployed": lambda given: deployed.run(given.seed, given.rows),
+    "networks": lambda given: networks.run(
+        _networks(given, network_workloads.NAMES), given.rows, given.peer_rows, given.limit
+    ),
+    "networks-everywhere": lambda given: networks.run_everywhere(given.seed),
+    "network-sizes": lambda given: network_sizes.run(
+        _networks(given, ["convolutional"]), min(given.rows, 3), given.limit
+    ),
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)}; default: all")
-parser.add_argument("--workloads", nargs="+", metavar="MODEL-DATASET", help="for trees, everywhere")
+parser.add_argument("--workloads", nargs="*", metavar="NAME", help="in place of a suite's own")
 parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--rows", type=int, default=10)
+parser.add_argument("--peer-rows", type=int, default=4, help="of networks, for their slow peers")
+parser.add_argument("--limit", type=float, default=60, help="seconds a row, for networks")
+parser.add_argument(
+    "--onnx", nargs=2, action="append", default=[], metavar=("FILE", "RADIUS"), help="a network"
+)
 arguments = parser.parse_args()
 if unknown := set(arguments.suites) - set(SUITES):
     parser.error(f"no such suite: {', '.join(unknown)}")
