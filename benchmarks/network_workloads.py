@@ -61,9 +61,7 @@ def _tictactoe() -> tuple[Array, Labels]:
     finals: dict[str, bool] = {}
     boards = {"." * 9}
     for mark in "xoxoxoxox":
-        boards = {
-            b[:i] + mark + b[i + 1 :] for b in boards for i in range(9) if b[i] == "."
-        }
+        boards = {b[:i] + mark + b[i + 1 :] for b in boards for i in range(9) if b[i] == "."}
         for board in boards:
             won = any(all(board[i] == mark for i in line) for line in lines)
             if won or "." not in board:

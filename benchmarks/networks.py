@@ -128,7 +128,9 @@ def run(works: Iterable[Workload], rows: int, peer_rows: int, limit: float) -> N
     titles = "median ms", "worst ms", "mean size", "proved minimal", "HiGHS: valid", "and minimal"
     print_header("Workload", "rows", *titles)
     for work, runs in done:
-        name = work.name + (f" ({min(LONGER[work.name], limit):g} s)" if work.name in LONGER else "")
+        name = work.name + (
+            f" ({min(LONGER[work.name], limit):g} s)" if work.name in LONGER else ""
+        )
         times = [1e3 * run.seconds for run in runs]
         size = np.mean([len(run.reason.features) for run in runs])
         proved = sum(run.reason.complete for run in runs)

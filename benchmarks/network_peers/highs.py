@@ -10,9 +10,7 @@ from benchmarks.network_workloads import Array, Layers
 class HighsPeer(Peer):
     """One binary variable per ReLU whose sign the interval bounds leave open."""
 
-    def _search(
-        self, net: Layers, lower: Array, upper: Array, seconds: float
-    ) -> Array | bool:
+    def _search(self, net: Layers, lower: Array, upper: Array, seconds: float) -> Array | bool:
         highs = highspy.Highs()
         highs.setOptionValue("output_flag", False)
         highs.setOptionValue("threads", 1)
@@ -26,9 +24,7 @@ class HighsPeer(Peer):
                 highs.changeColIntegrality(index, highspy.HighsVarType.kInteger)
             return index
 
-        def add(
-            low: float, high: float, columns: list[int], *values: Array | float
-        ) -> None:
+        def add(low: float, high: float, columns: list[int], *values: Array | float) -> None:
             highs.addRow(low, high, len(columns), columns, np.hstack(values))
 
         xs = [column(*ends, self.binary) for ends in zip(lower, upper, strict=True)]
@@ -57,5 +53,3 @@ class HighsPeer(Peer):
             return False
         point = np.array(highs.getSolution().col_value[: len(lower)])
         return point.round() if self.binary else point
-
-

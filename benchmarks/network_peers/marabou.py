@@ -16,7 +16,6 @@ with warnings.catch_warnings():
     from maraboupy import Marabou, MarabouCore
 
 
-
 def _equation(
     kind: object, variables: Iterable[int], weights: Iterable[float], scalar: float
 ) -> MarabouCore.Equation:
@@ -31,9 +30,7 @@ def _equation(
 class MarabouPeer(Peer):
     """One query per rival class, with fixed inputs folded into the first bias."""
 
-    def _search(
-        self, net: Layers, lower: Array, upper: Array, seconds: float
-    ) -> Array | bool:
+    def _search(self, net: Layers, lower: Array, upper: Array, seconds: float) -> Array | bool:
         kinds = MarabouCore.Equation
         query = MarabouCore.InputQuery()
         query.setNumberOfVariables(0)  # a new query leaves its count uninitialised
@@ -69,12 +66,8 @@ class MarabouPeer(Peer):
             xs = variables(np.maximum(lows, 0), highs)
             for z, x in zip(zs, xs, strict=True):
                 MarabouCore.addReluConstraint(query, z, x)
-        options = Marabou.createOptions(
-            verbosity=0, timeoutInSeconds=math.ceil(seconds)
-        )
+        options = Marabou.createOptions(verbosity=0, timeoutInSeconds=math.ceil(seconds))
         verdict, values, _ = MarabouCore.solve(query, options)
         if verdict == "sat":
             return np.array([values[x] for x in inputs])
         return bool(verdict == "unsat")
-
-

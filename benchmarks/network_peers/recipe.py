@@ -63,9 +63,7 @@ class Peer(ABC):
         self.witness: Array | None = None
 
     @abstractmethod
-    def _search(
-        self, net: Layers, lower: Array, upper: Array, seconds: float
-    ) -> Array | bool:
+    def _search(self, net: Layers, lower: Array, upper: Array, seconds: float) -> Array | bool:
         """Find an input with output <= 0; True if none exists, False if undecided."""
 
     def is_sufficient(
@@ -135,5 +133,3 @@ class Peer(ABC):
         except TimeoutError:
             return None
         return sorted(fixed)
-
-
