@@ -13,7 +13,8 @@ from suffice.columns.prices import Prices
 from suffice.engines.network.kernel.state import ALONG, CHOICE, FIRST_CHOICE, PLAIN
 from suffice.models.network import Network
 
-_MOST_LISTED = 64  # whole numbers behind a curve; more are relaxed, and rounded in a witness
+_MOST_LISTED = 512  # whole numbers behind a curve; more are relaxed, and rounded in a witness
+_SCALER_ROUNDINGS = 8
 
 
 class Piece(NamedTuple):
@@ -40,6 +41,15 @@ class Layout:
         self.bare: Bools = alone & inputs.bare[self.input_of] & model.smooth
         self.entry = np.ascontiguousarray(model.layers[0].weights[:, self.input_of[self.columns]])
 
+    def straight(self, row: Floats, low: Floats, high: Floats) -> Bools:
+        """By column: whether the first layer moves along one line, evenly, between these ends."""
+        if self.bare.all():
+            return self.bare
+        grid, even = self.model.grid, self.model.smooth & ~self.model.first.curved
+        cell = grid.locate(row[None])[0]
+        within: Bools = (grid.low[cell] <= low) & (high <= grid.high[cell])
+        return self.bare | (even & within)
+
 
 class Atoms:
     """Those of each feature lie together. A held feature has all of its atoms at `home`.
@@ -51,28 +61,72 @@ class Atoms:
         self.layout, self.row, self.box, self._prices = layout, row, box, prices
         model, columns = layout.model, layout.columns
         low, high = box.ends()
-        simple = layout.bare & ~box.missing & box.holds(row) & (prices is None)
+        simple = ~box.missing & box.holds(row) & layout.straight(row, low, high)
         simple[[*box.listed, *(column for own, _ in box.joint for column in own.tolist())]] = False
         inputs = model.inputs.all(row[None])[0]
-        self._size = np.where(simple[model.inputs.column], 0.0, np.abs(inputs))
-        self._size[layout.input_of[simple]] = np.maximum(-low, high)[simple]
+        self._size, self._cancelled = np.abs(inputs), np.zeros(len(inputs))
+        bare = simple & layout.bare
+        self._size[layout.input_of[bare]] = np.maximum(-low, high)[bare]
         self.plain = simple[columns]
         own = columns[self.plain]
         self.column, feature = own, layout.feature_of[self.plain]
         self.lo, self.hi = (low - row)[own], (high - row)[own]
         self.whole, self.kind = box.whole[own], np.zeros(len(own), np.int8)
         self.home, self.price = np.zeros((2, len(own)))
-        self.entry = layout.entry if self.plain.all() else layout.entry[:, self.plain]
+        self.entry = layout.entry if self.plain.all() else layout.entry.compress(self.plain, 1)
+        if (scaled := simple & ~bare).any():
+            self._rescale(scaled, low, high)
+        if prices is not None:
+            feature = self._both_ways(feature, prices)
         self.pieces: dict[int, Piece] = {}  # by the atom that selects each
         if not self.plain.all():
             feature = self._add_groups(feature)
         self.starts: Ints = np.searchsorted(feature, np.arange(len(layout.features) + 1))
         self.feature: Ints = feature
+        self._ends = self.lo, self.hi
         first = model.layers[0]
         self.bias: Floats = first.weights @ inputs + first.bias
         # The little more covers moves that are measured from the row, and not from zero.
         size = first.size @ self._size + first.size_bias
         self.error: Floats = (model.relative_errors[0] + 2.0**-44) * size + model.underflow
+        if self._cancelled.any():
+            self.error += _SCALER_ROUNDINGS * model.roundoff * (first.size @ self._cancelled)
+
+    def _rescale(self, scaled: Bools, low: Floats, high: Floats) -> None:
+        """For columns that reach the first layer along one line, as through a scaler."""
+        model, ends = self.layout.model, np.where(scaled, [low, high], self.row)
+        fed = np.flatnonzero(scaled[model.inputs.column])
+        columns, values = model.inputs.column[fed], model.inputs.all(ends)[:, fed]
+        slopes = self._slopes(fed, *ends[:, columns], *values)
+        self._size[fed] = np.abs(values).max(axis=0)
+        atom_of = np.zeros(len(scaled), np.int64)
+        atom_of[self.column] = np.arange(len(self.column))
+        self.entry = self.entry * ~scaled[self.column]
+        np.add.at(self.entry.T, atom_of[columns], (model.layers[0].weights[:, fed] * slopes).T)
+
+    def _slopes(
+        self, fed: Ints, near: Floats, far: Floats, at_near: Floats, at_far: Floats
+    ) -> Floats:
+        """Of these inputs. In `x * slope + shift`, a product far larger than the sum is rounded."""
+        slopes = (at_far - at_near) / np.where(far == near, 1.0, far - near)
+        products = np.abs(slopes) * np.maximum(np.abs(near), np.abs(far))
+        self._cancelled[fed] = np.maximum(self._cancelled[fed], products)
+        return np.asarray(slopes)
+
+    def _both_ways(self, feature: Ints, prices: Prices) -> Ints:
+        self.whole, self.kind = self.whole.repeat(2), self.kind.repeat(2)
+        self.home = self.home.repeat(2)
+        self.lo, self.hi = np.outer(self.lo, [1, 0]).ravel(), np.outer(self.hi, [0, 1]).ravel()
+        self.price = np.outer(prices.per_unit[self.column], [-1, 1]).ravel()
+        self.entry = self.entry.repeat(2, axis=1)
+        return feature.repeat(2)
+
+    def afford(self, price: float) -> None:
+        """Leave each atom only the moves that cost no more than this by themselves."""
+        with np.errstate(divide="ignore", over="ignore"):
+            reach = price * (1 + 2.0**-40) / np.abs(self.price)
+        reach = np.where(self.whole, np.floor(reach), reach)
+        self.lo, self.hi = np.maximum(self._ends[0], -reach), np.minimum(self._ends[1], reach)
 
     def _add_groups(self, feature: Ints) -> Ints:
         layout, box = self.layout, self.box
@@ -138,8 +192,11 @@ class Atoms:
         for low, high in (
             () if column in box.listed else zip(ends[0][cells], ends[1][cells], strict=True)
         ):
-            if low <= value <= high and (not whole or value % 1 == 0):
-                stretches += [(value, end) for end in (low, high) if end != value]
+            if low <= value <= high:
+                starts = (np.floor(value), np.ceil(value)) if whole else (value, value)
+                stretches += [
+                    own for own in zip(starts, (low, high), strict=True) if own[1] != value
+                ]
             elif low <= high:
                 stretches.append((high, low) if high < value else (low, high))
         pieces = []
@@ -167,6 +224,10 @@ class Atoms:
             if own.any():
                 total += values @ model.layers[0].weights[:, own].T
                 self._size[own] = np.abs(values).max(axis=0)
+            for i, piece in enumerate(pieces):
+                if not piece.curved and abs(piece.far - piece.near[0]) > 0:
+                    ends = near[i], far[i], values[i], values[len(pieces) + i]
+                    self._slopes(np.flatnonzero(own), *ends)
         return total[: len(pieces)], total[len(pieces) :]
 
     def _price(self, piece: Piece) -> tuple[float, float]:
@@ -183,7 +244,9 @@ class Atoms:
         """The rows for points (count, atoms), kept within the box."""
         rows, plain = np.tile(self.row, (len(points), 1)), self.kind == PLAIN
         own, box = self.column, self.box
-        rows[:, own] = np.clip(self.row[own] + points[:, plain], box.low[own], box.high[own])
+        moves = points[:, plain]
+        moves = moves if self._prices is None else moves[:, ::2] + moves[:, 1::2]
+        rows[:, own] = np.clip(self.row[own] + moves, box.low[own], box.high[own])
         for atom, piece in self.pieces.items():
             for i in np.flatnonzero(points[:, atom] > 0.5).tolist():
                 rows[i, piece.columns] = piece.near
@@ -199,9 +262,8 @@ class Atoms:
         low, high = near, piece.far
         ends = self.layout.model.first.terms(column, np.array([low, high]))
         unit = int(np.abs(ends[1] - ends[0]).argmax())
-        for _ in range(
-            4 if ends[1, unit] != ends[0, unit] else 0
-        ):  # The atom is even in the curve's value.
+        # The atom is even in the curve's value.
+        for _ in range(4 if ends[1, unit] != ends[0, unit] else 0):
             numbers = np.linspace(low, high, 257)
             terms = self.layout.model.first.terms(column, numbers)[:, unit]
             shares = (terms - ends[0, unit]) / (ends[1, unit] - ends[0, unit])

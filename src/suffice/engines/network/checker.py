@@ -79,7 +79,7 @@ class Checker:
         if self._attack(search, box, free, order[0]):
             return False
         search.bound(box)
-        left = [k for k in order if search.least(self.options[k], box).max() <= 0]
+        left = [k for k in order if not search.rules_out(self.options[k], box)]
         if any(self._attack(search, box, free, k) for k in left if k != order[0]):
             return False
         for option in sorted(left, key=self.values.__getitem__) if deeply else ():

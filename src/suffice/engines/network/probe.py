@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from suffice.arrays import Bools, Floats, Ints
-from suffice.budget import UNLIMITED, Budget
+from suffice.budget import Budget
 from suffice.columns.box import Box
 from suffice.columns.prices import Prices
 from suffice.engines.network.atoms import Atoms, Layout
@@ -21,7 +21,7 @@ from suffice.engines.protocol import Change, Nearest, Probe
 from suffice.models.goal import Goal
 
 _WORTH_GUESSING = 4  # features
-_PRICE_PRECISION = 1e-3
+_PRICE_PRECISION = 2e-4
 _BRIEF = 1000  # steps
 
 
@@ -34,6 +34,7 @@ class NetworkProbe(Probe):
         self._witnesses: dict[bytes, Floats] = {}
         self._last: Floats | None = None
         self._guessing = self._checker.can_hope
+        self._own_order = False  # Once the order is ours, we may depart from it.
         # Patience is meant for checks of about a step; these start by bounding every neuron.
         self._least_patience = 16 + (atoms.entry.size + net.weight.size) * len(net.bias) // 500_000
 
@@ -56,19 +57,54 @@ class NetworkProbe(Probe):
     def good_order(self, order: Ints, budget: Budget) -> Ints:
         if not self._guessing or len(order) < _WORTH_GUESSING:
             return order
+        self._own_order = True
         with budget.keeping_back(0.8):
             return self._deletion.best_order(order, budget)
 
     def sweep(self, members: Bools, order: Ints, add: bool, budget: Budget, patience: int) -> Ints:
-        deeply = True
-        if not add and self._guessing and len(order) >= _WORTH_GUESSING:
+        put_off: list[int] = []
+        while not add and self._guessing and len(order) >= _WORTH_GUESSING:
+            before = members.copy()
             with budget.keeping_back(0.4):
-                left = self._deletion.sweep(members, order, budget)
-            if left is None:  # Linear bounds alone at least give a valid set soon.
-                self._guessing = deeply = False
-                budget.spent += patience * (budget.limits.steps == UNLIMITED)
-            order = order if left is None else left
-        return self._in_groups(members, order, add, budget, patience, deeply)
+                doubtful = self._deletion.sweep(members, order, budget)
+            if doubtful is None:
+                self._guessing = False
+                if self._own_order:  # Linear bounds alone at least give a valid set soon.
+                    order = self._in_groups(members, order, add, budget, patience, False)
+            elif self._own_order:
+                order = doubtful
+                break
+            else:
+                undecided, order = self._in_turn(before, members, order, doubtful, budget, patience)
+                put_off += undecided
+        left = self._in_groups(members, order, add, budget, patience, True)
+        if put_off:  # What has been freed since may have cleared them up.
+            again = self._in_groups(members, np.array(put_off), add, budget, patience, True)
+            left = np.concatenate([again, left])
+        return left
+
+    def _in_turn(
+        self,
+        before: Bools,
+        members: Bools,
+        order: Ints,
+        doubtful: Ints,
+        budget: Budget,
+        patience: int,
+    ) -> tuple[list[int], Ints]:
+        """Check what a guess kept in doubt, each as things stood at its turn.
+
+        If one can go, the guess is undone from there. Returns the undecided, and the order left.
+        """
+        undecided: list[int] = []
+        for turn in np.flatnonzero(np.isin(order, doubtful)).tolist():
+            trial = before.copy()
+            trial[order[:turn]], trial[order[turn]] = members[order[:turn]], False
+            if holds := self.check(trial, budget, patience):
+                members[:] = trial
+                return undecided, order[turn + 1 :]
+            undecided += [order.item(turn)] * (holds is None)
+        return undecided, order[:0]
 
     def _in_groups(
         self, members: Bools, order: Ints, add: bool, budget: Budget, patience: int, deeply: bool
@@ -95,7 +131,7 @@ class NetworkProbe(Probe):
         self, known: Bools, held: Bools, prices: Prices, budget: Budget, patience: int
     ) -> Nearest:
         change = self.witness(known)
-        if patience <= _BRIEF:
+        if patience <= _BRIEF or budget.exhausted:
             return Nearest(change, 0.0, False)
         layout, row, box = (old := self._checker.atoms).layout, old.row, old.box
         atoms, point = Atoms(layout, row, box, prices), row.copy()
@@ -112,6 +148,8 @@ class NetworkProbe(Probe):
                 Sums(np.vstack([o.weight, price]), np.append(o.shift, -asked), np.append(o.blur, 0))
                 for o in plain
             ]
+            atoms.afford(asked)
+            checker.points[:] = atoms.home
             if (holds := checker.check(held, budget)) is None and budget.exhausted:
                 break
             cost = prices.total(row, checker.witness_row) if holds is False else np.inf

@@ -58,6 +58,7 @@ class Search:
 
     def attack(self, sums: Sums, box: Region, point: Floats) -> float:
         """Move the point downhill, in place."""
+        self._work()
         self._spend(8 * (self.net.entry.size + self.net.weight.size))
         return attack(self.net, sums, box, self._free, point, self.scratch, -np.inf)
 
@@ -69,18 +70,18 @@ class Search:
             self._spend(work)
         return neuron >= 0
 
-    def least(self, sums: Sums, box: Region) -> Floats:
-        """Each sum is beyond doubt where this is positive."""
+    def rules_out(self, sums: Sums, box: Region) -> bool:
+        """Whether linear bounds put one of the sums beyond doubt. An overflow proves nothing."""
         bounds = np.empty(len(sums.shift))
         bound_sums(self.net, sums, box, self.scratch, bounds)
-        return bounds
+        return bool((bounds > 0).any())
 
     def find(self, sums: Sums, root: Region) -> Floats | None:
         """`root` is bounded already. None with `unsettled` unset is a proof."""
         regions = [(_copy(root), True)]
         while regions:
             box, bounded = regions.pop()
-            if not bounded and not (self.bound(box) and self.least(sums, box).max() <= 0):
+            if not bounded and (not self.bound(box) or self.rules_out(sums, box)):
                 continue
             if (lp := self._relax(sums, box)) is None:
                 self.unsettled = True
@@ -104,7 +105,7 @@ class Search:
         """Call every kernel once."""
         self.attack(sums, box, box.lo.copy())
         self.bound(box)
-        self.least(sums, box)
+        self.rules_out(sums, box)
         self.find(sums, box)
         self._tighten(sums, box)
         walking.narrow(box, _copy(box), _new_walk(box), 0)
@@ -122,7 +123,6 @@ class Search:
         rows = 2 * len(neurons) + len(sums.shift) + int(np.count_nonzero(box.kind == FIRST_CHOICE))
         if max(rows, count) * columns > MOST_ENTRIES:
             return None
-        self._work()
         value, lower, upper, scale, cost, price = np.zeros((6, rows + columns))
         reduced, ratio, reach = np.empty((3, columns))
         nonbasic, picked = np.empty((2, columns), np.int64)
@@ -131,8 +131,10 @@ class Search:
             value, lower, upper, scale, cost, price,
             neurons, np.empty(len(neurons)), picked, ratio, reach, np.zeros(1, np.int64),
         )  # fmt: skip
-        build(self.net, sums, box, lp, np.empty((count + 1, columns + 1)), self.noisy)
-        self._spend(self.net.weight.size * columns // 8)
+        terms, done = np.empty((count + 1, columns + 1)), 0
+        while done < count:
+            done = build(self.net, sums, box, lp, terms, self.noisy, done, self._work())
+            self._spend(lp.at.item(0))
         return lp
 
     def _branch(self, sums: Sums, root: Region, lp: Program, walk: Walk) -> int:

@@ -14,6 +14,7 @@ from suffice.arrays import Floats
 from suffice.columns.column import Name
 from suffice.errors import UnsupportedModel
 from suffice.models.linear import Weights
+from suffice.models.network import Layers
 from suffice.readers import reference, refusals
 from suffice.readers.pipelines.operations import Check, Codes, Encode, GoesRight, Single, Table
 from suffice.readers.pipelines.wire import Wire
@@ -71,7 +72,7 @@ def read_pipeline(pipeline: Any, read_last: Callable[[object], Reading]) -> Read
     require(len(inner.columns) == len(flow.wires), "its steps do not fit together")
     wirings = [_behind(flow.wires, checks, flow.sparse, own) for own in wirings_of(inner)]
     reading = _over(labels, wirings, inner, steps.gives_frames(before[-1][1]))
-    if isinstance(reading.scorer, Weights):
+    if isinstance(reading.scorer, Weights | Layers):
         reading = replace(reading, scorer=_behind_float32(reading.scorer, wirings[0]))
     source = [wire.column for wire in flow.wires]
     return replace(
@@ -82,13 +83,18 @@ def read_pipeline(pipeline: Any, read_last: Callable[[object], Reading]) -> Read
     )
 
 
-def _behind_float32(weights: Weights, wiring: Wiring) -> Weights:
+def _behind_float32(scorer: Weights | Layers, wiring: Wiring) -> Weights | Layers:
     """A scaler that rounds to float32 makes stairs of a line, which the rounding band must hold."""
     offsets = [wire.offset() for wire in wiring.wires]
     if all(offset is None for offset in offsets):
-        return weights
-    offset = np.array([own or 0.0 for own in offsets]) @ np.abs(weights.matrix).max(axis=1)
-    return replace(weights, roundoff=max(weights.roundoff, 2.0**-24), offset=float(offset))
+        return scorer
+    sizes, roundoff = np.array([own or 0.0 for own in offsets]), max(scorer.roundoff, 2.0**-24)
+    if isinstance(scorer, Layers):
+        first, *later = scorer.layers
+        first = replace(first, size_bias=first.size_bias + first.size @ sizes)
+        return replace(scorer, layers=(first, *later), roundoff=roundoff)
+    offset = sizes @ np.abs(scorer.matrix).max(axis=1)
+    return replace(scorer, roundoff=roundoff, offset=float(offset))
 
 
 def _over(labels: list[Name], wirings: list[Wiring], inner: Reading, frames: bool) -> Reading:

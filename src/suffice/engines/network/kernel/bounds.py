@@ -74,7 +74,7 @@ def lower_bound(net: Net, box: Region, p: Pass, top: int) -> float:
             elif multiplier != 0:
                 add(p.slope, multiplier, net.entry[j])
     least, atoms_size = _least_of_atoms(box, p)
-    if least == np.inf:  # A group has no piece left.
+    if least == np.inf and atoms_size < np.inf:  # A group has no piece left; nothing overflowed.
         return np.inf
     return total + least - (3 * len(p.z) + len(p.slope) + 16) * _ROUNDOFF * (size + atoms_size)
 
@@ -136,7 +136,7 @@ def bound_neurons(net: Net, box: Region, p: Pass, first: int, work: int) -> tupl
                         box.high[j] = min(box.high[j], -bound)
                     else:
                         box.low[j] = max(box.low[j], bound)
-                    done += min(net.start[layer], 64) * len(box.lo)
+                    done += net.offset[layer] + (net.entry.size if layer else 8 * len(box.lo))
             if box.low[j] > box.high[j]:
                 return -1, done
     return len(box.low), done

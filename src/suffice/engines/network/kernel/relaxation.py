@@ -30,6 +30,7 @@ def _set_row(
     lp.basic[row], lp.scale[v] = v, scale
     fill(lp.table[row], 0.0)
     add(lp.table[row], 1 / scale, source[:columns])
+    lp.norm[row] = 1 + dot(lp.table[row], lp.table[row])
     lp.value[v], lp.lower[v], lp.upper[v] = source[columns] / scale, lower / scale, upper / scale
 
 
@@ -41,15 +42,32 @@ def _set_column(lp: Program, v: int, lower: float, upper: float) -> float:
 
 
 @package_kernel
-def build(net: Net, sums: Sums, box: Region, lp: Program, terms: Floats, noisy: bool) -> None:
-    """`terms` has room for each neuron's output, and one more, in the variables and a constant."""
+def build(
+    net: Net,
+    sums: Sums,
+    box: Region,
+    lp: Program,
+    terms: Floats,
+    noisy: bool,
+    first: int,
+    work: int,
+) -> int:
+    """Add the neurons from `first` on, and return the next to do.
+
+    `terms` has room for each neuron's output, and one more, in the variables and a constant.
+    """
     atoms, unstable, columns = len(box.lo), len(lp.neuron), len(lp.nonbasic)
     slack, layers, spare = atoms + unstable, len(net.start) - 1, terms[len(terms) - 1]
     for a in range(atoms):
         _set_column(lp, a, box.lo[a], box.hi[a])
-    u = 0
+    u = lp.at[WORK] = 0
+    while u < unstable and lp.neuron[u] < first:
+        u += 1
     for layer in range(layers):
-        for j in range(net.start[layer], net.start[layer + 1]):
+        for j in range(max(first, net.start[layer]), net.start[layer + 1]):
+            if lp.at[WORK] >= work:
+                return j
+            lp.at[WORK] += 8 * columns
             z, low, high = terms[j], box.low[j], box.high[j]
             if noisy:
                 _set_column(lp, slack + 1 + j, -box.error[j], box.error[j])
@@ -65,6 +83,7 @@ def build(net: Net, sums: Sums, box: Region, lp: Program, terms: Floats, noisy: 
                 weight = row_of(net, net.weight, layer, j)[i - net.start[layer - 1]]
                 if weight != 0 and (box.high[i] > 0 or net.leak[i] != 0):
                     add(z, weight, terms[i])
+                    lp.at[WORK] += columns
             open_ = u < unstable and lp.neuron[u] == j
             if open_:
                 lp.chord[u], scale = high / (high - low), _set_column(lp, atoms + u, 0.0, high)
@@ -103,9 +122,8 @@ def build(net: Net, sums: Sums, box: Region, lp: Program, terms: Floats, noisy: 
             _set_row(lp, row, spare, 1.0, 1.0, 1.0)
         if box.kind[a] == FIRST_CHOICE or box.kind[a] == CHOICE:
             lp.table[row, a] = lp.scale[a]
-    for i in range(len(lp.basic)):
-        lp.norm[i] = 1 + dot(lp.table[i], lp.table[i])
     aim_at_sums(lp, box, sums)
+    return len(box.low)
 
 
 @step

@@ -15,6 +15,7 @@ WORK = 0  # in Program.at
 _TOLERANCE = 1e-9
 _NOISE = 1e-9  # on the costs, so that no two steps tie
 _FAR_ALONG_THE_RAY = 1e7
+_MOST_WORK = 12_000_000  # of one call, so that a large tableau is no threat to a time limit
 
 
 @in_any_order
@@ -110,6 +111,7 @@ def _pivot(lp: Program, row: int, column: int, bound: float) -> None:
 def solve(lp: Program, cutoff: float, pivots: int) -> int:
     """At most so many pivots. Whatever it returns, `price` holds usable multipliers."""
     outcome, ray, sign = UNFINISHED, -1, 0.0
+    pivots = min(pivots, 1 + _MOST_WORK // lp.table.size)
     for turn in range(pivots + 1):
         _settle(lp)
         if dot(lp.cost, lp.value) > cutoff:
