@@ -77,6 +77,10 @@ def _read_object(model: object) -> Reading:
             from suffice.readers import from_linear
 
             return from_linear.read_object(model)
+        if base.__module__.startswith("sklearn.neural_network"):
+            from suffice.readers.networks import from_mlp
+
+            return from_mlp.read_object(model)
         if base.__module__.startswith(_WRAPPERS):
             from suffice.readers.wrappers import read_wrapper
 

@@ -11,7 +11,8 @@ from suffice.errors import BadInput, UnsupportedModel
 
 WHAT_IS_READ = (
     "Supported are decision trees, forests, bagging, boosting and linear models from scikit-learn, "
-    "tree models from XGBoost, LightGBM and CatBoost, and pipelines and wrappers around them."
+    "tree models from XGBoost, LightGBM and CatBoost, ReLU networks from scikit-learn, torch and "
+    "ONNX, and pipelines and wrappers around them."
 )
 
 

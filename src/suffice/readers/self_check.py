@@ -11,6 +11,7 @@ from suffice.columns.values import show
 from suffice.errors import UnsupportedModel
 from suffice.models.ensemble import Ensemble
 from suffice.models.mixture import Mixture
+from suffice.models.network import Network
 from suffice.models.trees import LEAF
 from suffice.readers.copy import Copy
 
@@ -34,6 +35,8 @@ def self_check(copy: Copy, data: Floats | None) -> Floats:
     made = [_rows_at_cuts(ensemble, count // len(ensembles), random) for ensemble in ensembles]
     if copy.reading.inputs is not None or not isinstance(model, Ensemble):
         made.append(_rows_in_every_cell(model.grid, data, count, random))
+    if isinstance(model, Network):
+        made.append(_ordinary_rows(len(model.read), data, random))
     if data is not None:
         made.append(data[random.permutation(len(data))[:count]])
     rows = np.clip(np.vstack(made), copy.schema.low, copy.schema.high)
@@ -77,6 +80,16 @@ def mismatch(copy: Copy, row: Floats, difference: str) -> UnsupportedModel:
         f"{difference}. The row: {', '.join(shown[: 8 * MOST_LISTED])}. Check whether its predict "
         "was altered; if not, report this with the version of its library."
     )
+
+
+def _ordinary_rows(columns: int, data: Floats | None, random: np.random.Generator) -> Floats:
+    """One huge number in a row hides a network's biases, and every other column, in its error."""
+    shape = _LEAST_ROWS, columns
+    rows = random.uniform(-1, 1, shape) * 10.0 ** random.integers(-3, 3, (_LEAST_ROWS, 1))
+    rows[::2] = np.abs(rows[::2])
+    if data is not None:
+        rows[::3] = np.take_along_axis(data, random.integers(len(data), size=shape)[::3], axis=0)
+    return rows
 
 
 def _rows_at_cuts(ensemble: Ensemble, count: int, random: np.random.Generator) -> Floats:

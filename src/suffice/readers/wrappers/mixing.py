@@ -95,7 +95,11 @@ def _flattened(model: Any, reading: Reading) -> Iterator[tuple[Reading, float]]:
 
 def _second_class(reading: Reading) -> tuple[Trees | Weights, Link]:
     scorer, link = reading.scorer, reading.link
-    assert isinstance(scorer, Trees | Weights)
+    if not isinstance(scorer, Trees | Weights):
+        raise UnsupportedModel(
+            f"An average with the network {reading.title} in it is not supported. Explain the "
+            "network alone, or calibrate it with ensemble=False."
+        )
     if len(scorer.intercept) == 1:
         return scorer, link
     assert isinstance(scorer, Trees)
