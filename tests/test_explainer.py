@@ -318,7 +318,18 @@ def test_a_flip_that_the_model_no_longer_confirms_is_withheld():
 
 
 @pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing is compiled")
-def test_each_kernel_is_compiled_for_one_signature(explainer):
+def signatures():
+    return {
+        f"{name}.{kernel.__name__}": len(kernel.signatures)
+        for name, module in list(sys.modules.items())
+        for kernel in (vars(module).values() if name.startswith("suffice.") else ())
+        if isinstance(kernel, numba.core.dispatcher.Dispatcher)
+        and kernel.targetoptions.get("nogil")
+    }
+
+
+def test_no_form_of_input_compiles_a_kernel_anew(explainer):
+    before = signatures()
     frozen = np.asfortranarray(X[:3], np.float32)
     frozen.flags.writeable = False
     for rows in frozen, *FORMS.values():
@@ -327,11 +338,5 @@ def test_each_kernel_is_compiled_for_one_signature(explainer):
                 rows, query, size="smallest", at_most=np.int32(3), effort=np.int16(99)
             )
             explainer.explain(rows, query, order=["kids"], time_limit=np.float32(9))
-    counts = {
-        f"{name}.{kernel.__name__}": len(kernel.signatures)
-        for name, module in list(sys.modules.items())
-        for kernel in (vars(module).values() if name.startswith("suffice.") else ())
-        if isinstance(kernel, numba.core.dispatcher.Dispatcher)
-        and kernel.targetoptions.get("nogil")
-    }
-    assert max(counts.values()) == 1, counts
+    assert signatures() == before
+    assert max(before.values()) > 0

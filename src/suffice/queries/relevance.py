@@ -21,6 +21,7 @@ from suffice.search.turns import in_turns
 
 _NEARING_PATIENCE = 16
 _GLANCE = 64
+_VALUES_AT_ONCE = 200_000
 _REDUNDANT, _OPEN = Role("redundant", True), Role("undecided", False)
 
 
@@ -90,12 +91,21 @@ class FindRoles:
         context, budget = self.context, Budget(limits)
         with budget.keeping_back(0.1):
             relevant, decided, pair = self._relevance(budget)
-            pairs = {member: pair(member) for member in np.flatnonzero(relevant).tolist()}
-        roles = _roles(self._necessity(relevant | ~decided, budget), relevant, decided)
-        question = PairQuestion(context.decision, np.ones(self.count, bool))
-        shown = everywhere.shown(context, [*pairs.values()], question)
-        for member, rows in zip(pairs, shown, strict=True):
-            roles[member] = roles[member]._replace(shown=rows)
+        with budget.keeping_back(0.5):
+            roles = _roles(self._necessity(relevant | ~decided, budget), relevant, decided)
+        question, members = (
+            PairQuestion(context.decision, np.ones(self.count, bool)),
+            np.flatnonzero(relevant).tolist(),
+        )
+        # A pair for each of very many columns is quadratic work, so later ones wait for time.
+        size = max(1, _VALUES_AT_ONCE // len(context.schema.names))
+        for first in range(0, len(members), size):
+            if first and budget.exhausted:
+                break
+            own = members[first : first + size]
+            shown = everywhere.shown(context, [pair(member) for member in own], question)
+            for member, rows in zip(own, shown, strict=True):
+                roles[member] = roles[member]._replace(shown=rows)
         return self._answer(roles, None, context.domains.usual, budget)
 
     def _relevance(self, budget: Budget) -> Relevance:
