@@ -67,3 +67,4 @@ class Reading:
     # The library adds the leaves as they are, in float64, divides by `link.divisor` and gives a
     # tie to the first class. Ties among pure leaves are then decided without asking the original.
     plain_vote: bool = False
+    shape: tuple[int, ...] | None = None  # of one row, where a network takes more than one axis
