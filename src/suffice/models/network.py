@@ -32,10 +32,11 @@ class Layer:
     roundings: int
     size: Floats
     size_bias: Floats
+    single_paths: bool = False  # No weight is a sum over several paths, which could cancel.
 
     @staticmethod
     def plain(weights: Floats, bias: Floats, leak: float) -> Layer:
-        return Layer(weights, bias, leak, weights.shape[1] + 1, np.abs(weights), np.abs(bias))
+        return Layer(weights, bias, leak, weights.shape[1] + 1, np.abs(weights), np.abs(bias), True)
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,7 @@ def count_completions(
     return _refine(engine, start, engine.columns(~held), measure, budget, level, settle)
 
 
-def _sum_of_squares(shares: list[Bounds]) -> Bounds:
+def sum_of_squares(shares: list[Bounds]) -> Bounds:
     """Of shares that add up to 1. What their lower bounds leave over adds least if it is spread
     evenly and meets only the smallest, and most if the largest takes it all."""
     lows = [share.lower for share in shares]
@@ -118,6 +118,6 @@ def count_pairs(
         least, most = (
             sum(ends, Fraction(0)) for ends in zip(*(s[:2] for s in shares), strict=True)
         )
-        return _sum_of_squares([*shares, Bounds(max(1 - most, Fraction(0)), 1 - least)]), None
+        return sum_of_squares([*shares, Bounds(max(1 - most, Fraction(0)), 1 - least)]), None
 
     return _refine(engine, start, fixed, measure, budget, None, settle)

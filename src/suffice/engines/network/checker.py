@@ -13,6 +13,20 @@ from suffice.engines.network.kernel.state import PLAIN, Net, Region, Sums
 from suffice.engines.network.packing import as_sums
 from suffice.engines.network.search import OutOfBudget, Search
 from suffice.models.goal import Goal
+from suffice.models.network import Network
+
+
+def meets(model: Network, goal: Goal, rows: Floats) -> Bools:
+    """Whether each row meets the goal. The original is asked wherever rounding could decide."""
+    scores, error = model.scores(rows), model.error(rows)
+    met, open_ = np.zeros((2, len(rows)), bool)
+    for option in goal.options:
+        excess = np.array([below.excess(scores) for below in option])
+        bands = np.array([below.blur + len(below.terms) * error for below in option])
+        met, open_ = met | (excess < -bands).all(axis=0), open_ | (excess <= bands).all(axis=0)
+    if (open_ := open_ & ~met).any():
+        met[open_] = [goal.accepts(outcome) for outcome in goal.measure(rows[open_])]
+    return np.asarray(met)
 
 
 class Checker:
@@ -33,16 +47,7 @@ class Checker:
         return Region(*own, -unknown, unknown, np.zeros(len(unknown)))  # type: ignore[call-arg, arg-type]
 
     def meets(self, rows: Floats) -> list[bool]:
-        """Whether each row meets the goal. The original is asked wherever rounding could decide."""
-        goal, scores, error = self.goal, self.model.scores(rows), self.model.error(rows)
-        met, open_ = np.zeros((2, len(rows)), bool)
-        for option in goal.options:
-            excess = np.array([below.excess(scores) for below in option])
-            bands = np.array([below.blur + len(below.terms) * error for below in option])
-            met, open_ = met | (excess < -bands).all(axis=0), open_ | (excess <= bands).all(axis=0)
-        if (open_ := open_ & ~met).any():
-            met[open_] = [goal.accepts(outcome) for outcome in goal.measure(rows[open_])]
-        return met.tolist()  # type: ignore[no-any-return]
+        return meets(self.model, self.goal, rows).tolist()  # type: ignore[no-any-return]
 
     def _accept(self, free: Bools, values: Floats) -> bool | None:
         point = self.atoms.home.copy()

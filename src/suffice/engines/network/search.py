@@ -70,11 +70,15 @@ class Search:
             self._spend(work)
         return neuron >= 0
 
-    def rules_out(self, sums: Sums, box: Region) -> bool:
-        """Whether linear bounds put one of the sums beyond doubt. An overflow proves nothing."""
+    def least(self, sums: Sums, box: Region) -> Floats:
+        """By linear bounds. The last one's slopes stay in the scratch."""
         bounds = np.empty(len(sums.shift))
         bound_sums(self.net, sums, box, self.scratch, bounds)
-        return bool((bounds > 0).any())
+        return bounds
+
+    def rules_out(self, sums: Sums, box: Region) -> bool:
+        """Whether linear bounds put one of the sums beyond doubt. An overflow proves nothing."""
+        return bool((self.least(sums, box) > 0).any())
 
     def find(self, sums: Sums, root: Region) -> Floats | None:
         """`root` is bounded already. None with `unsettled` unset is a proof."""

@@ -121,7 +121,7 @@ class Chain:
     def _begin_layer(self) -> None:
         self._weights = self._size = sparse.eye_array(self.count, format="csr")
         self._bias = self._size_bias = np.zeros(self.count)
-        self._roundings = 0
+        self._roundings, self._single_paths = 0, True
 
     def _step(
         self, matrix: Matrix, bias: Floats, size: Floats, roundings: int, shape: tuple[int, ...]
@@ -135,6 +135,7 @@ class Chain:
         require(finite, "a weight is not a finite number")
         # What underflows here is magnified by the later steps, as a rounding of this size would be.
         underflow = float(self.floats.tiny) / self.roundoff if roundings else 0.0
+        self._single_paths &= _is_diagonal_like(matrix) or _never_branches(self._size)
         self._weights, self._bias = matrix @ self._weights, matrix @ self._bias + bias
         self._size = magnitude @ self._size
         self._size_bias = magnitude @ self._size_bias + size + underflow
@@ -151,7 +152,13 @@ class Chain:
         if roundings * self.roundoff > 0.25:
             raise UnsupportedModel("This network has sums too long to bound their rounding errors.")
         weights, size = _as_array(self._weights), _as_array(self._size)
-        self._layers.append(Layer(weights, self._bias, leak, roundings, size, self._size_bias))
+        self._layers.append(
+            Layer(weights, self._bias, leak, roundings, size, self._size_bias, self._single_paths)
+        )
+
+
+def _never_branches(matrix: Matrix) -> bool:
+    return bool(sparse.issparse(matrix)) and _is_diagonal_like(matrix.T.tocsr())
 
 
 def _is_diagonal_like(matrix: Matrix) -> bool:
