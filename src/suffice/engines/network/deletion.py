@@ -24,6 +24,7 @@ from suffice.engines.network.search import WORK_A_STEP
 _MOST_GUESSES = 24
 _MOST_GUIDES = 8
 _ORDERS, _MOST_ORDERS = 4, 12  # More are tried while each ends too close to the rounding band.
+_BALANCINGS, _MANY = 24, 16
 _FEATURES_A_SLICE = 64
 
 
@@ -107,7 +108,7 @@ class Deletion:
             jitter = random.uniform(0.9, 1.1, len(order)) if attempt >= _ORDERS else 1.0
             trial = np.argsort(weights * jitter, kind="stable")
             if (guess := self.guess(held, trial, budget)) is None:
-                break
+                return best if attempt else trial
             points, size = guess.pool.point[: len(points)], len(order) - len(guess.freed)
             unclear = len(guess.unclear) > 0
             if unclear:  # Later features may have cleared it up.
@@ -119,18 +120,48 @@ class Deletion:
                 best, score = trial, (unclear, size)
             if size == 0:
                 break
+            if attempt == _ORDERS - 1 and score[0] and 2 * len(guess.unclear) > size > _MANY:
+                return self._balanced(best, guess, budget)
         return best
+
+    def _balanced(self, best: Ints, guess: Guess, budget: Budget) -> Ints:
+        """For a band so wide that no order ends clear of it, which leaves only the size to gain.
+
+        Each round, the sum that ended nearest to being met has its say in the ranking.
+        """
+        held, free, options = (
+            np.ones(len(best), bool),
+            np.ones_like(self.box.whole),
+            len(self.sums.shift),
+        )
+        weights, most = self._losses(guess.pool.point[:options]), len(guess.freed)
+        for turn in range(_BALANCINGS):
+            nearest = int(guess.pool.value[0, :options].argmin())
+            self._descend(nearest, free, guess.pool.point[nearest].copy(), False)
+            own = self._by_feature()
+            weights += (own / (own.sum() or 1.0) - weights) / (turn + 3)
+            if (
+                new := self.guess(held, trial := np.argsort(weights, kind="stable"), budget)
+            ) is None:
+                break
+            if len((guess := new).freed) > most:
+                best, most = trial, len(guess.freed)
+        return best
+
+    def _by_feature(self) -> Floats:
+        """How far each could lower the sum of the last descent, by its gradient."""
+        slope = self.scratch.slope
+        own = -np.minimum(slope * self.box.lo, slope * self.box.hi)
+        return np.asarray(np.bincount(self.atoms.feature, own, len(self.atoms.starts) - 1), float)
 
     def _losses(self, points: Floats) -> Floats:
         losses, free = [], np.ones_like(self.box.whole)
         for option, point in enumerate(points):
             start = self._descend(option, free, self.atoms.home.copy(), False)
             now = self._descend(option, free, point.copy(), False)
-            slope = self.scratch.slope
-            own = -np.minimum(slope * self.box.lo, slope * self.box.hi)
             # A sum that is still far from being met has room to spare for any feature.
             room = max(start, 1e-300) if not point.any() else max(start + 3 * now, 1e-300)
-            losses.append(np.bincount(self.atoms.feature, own, len(self.atoms.starts) - 1) / room)
+            losses.append(self._by_feature() / room)
         largest = np.max(losses, axis=0)
         return np.asarray(largest / (largest.sum() or 1.0))
 

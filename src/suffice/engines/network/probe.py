@@ -65,7 +65,7 @@ class NetworkProbe(Probe):
         put_off: list[int] = []
         while not add and self._guessing and len(order) >= _WORTH_GUESSING:
             before = members.copy()
-            with budget.keeping_back(0.4):
+            with budget.keeping_back(self._share_for_bounds(len(order), budget)):
                 doubtful = self._deletion.sweep(members, order, budget)
             if doubtful is None:
                 self._guessing = False
@@ -82,6 +82,11 @@ class NetworkProbe(Probe):
             again = self._in_groups(members, np.array(put_off), add, budget, patience, True)
             left = np.concatenate([again, left])
         return left
+
+    def _share_for_bounds(self, features: int, budget: Budget) -> float:
+        """What a guess must leave of the budget, so that linear bounds can finish if it fails."""
+        steps = features * self._least_patience // 48
+        return min(max(steps / (budget.planned_steps(PACE) + 1), 0.4), 1.0)
 
     def _in_turn(
         self,
