@@ -187,4 +187,4 @@ def _convolutional(seed: int) -> Workload:
         return (values[1:] - values[0]).T.copy(), values[0]
 
     layers = [matrix(model[1], 1, 28, 28), matrix(model[3], 4, 13, 13), matrix(model[6], 200)]
-    return Workload("convolutional", model.eval(), layers, _in_float32(X_test), 0.05)
+    return Workload("convolutional", model.eval(), layers, _in_float32(X_test), 0.1)

@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler, minmax_scale
 
 from suffice import Explainer, Observed, OneOf, Range
+from suffice.engines.network import engine
 from suffice.engines.network.borders import BorderSampler
 
 
@@ -193,3 +194,26 @@ def test_bounds_on_a_continuous_domain_tighten():
     brief, longer = (explainer.completions([], row, effort=effort) for effort in (1000, 10_000))
     assert brief.lower <= longer.lower <= truth <= longer.upper <= brief.upper
     assert longer.upper - longer.lower < min(brief.upper - brief.lower, 0.3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_bounds_from_tails_hold_the_exact_share(seed, classes, monkeypatch):
+    monkeypatch.setattr(engine, "_MOST_LISTED", 0)
+    points = np.array(list(product(range(3), repeat=9)), float)
+    model, tolerance = network(seed, 9, classes, X=points), None if classes else 2.0
+    explainer = Explainer(model, domain=Range(0, 2, whole=True), tolerance=tolerance)
+    outcomes = model.predict(points)
+    truth = Fraction(int((abs(outcomes - outcomes[seed]) <= (tolerance or 0)).sum()), len(points))
+    for effort in 30, 300, 3000:
+        share = explainer.completions([], points[seed], effort=effort)
+        assert share.lower <= truth <= share.upper
+    assert share.upper - share.lower < 0.9
+
+
+def test_tails_bound_a_share_among_hundreds_of_columns():
+    model, row = network(7, 300, hidden=(8,)), np.full(300, 0.5)
+    model.intercepts_[-1] += 3
+    explainer = Explainer(model, domain=Range(0, 1), radius=0.01)
+    assert explainer.is_sufficient([], row).holds is False
+    assert 0.999 < explainer.completions([], row, effort=200).lower < 1
