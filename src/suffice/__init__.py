@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from suffice.answers.share import Share
     from suffice.answers.verdict import Verdict
     from suffice.columns.features import Observed
+    from suffice.columns.patches import patches
     from suffice.columns.values import OneOf, Range
     from suffice.explainer import Explainer
     from suffice.models.diagram import Diagram
@@ -37,6 +38,7 @@ __all__ = [
     "Undecided",
     "UnsupportedModel",
     "Verdict",
+    "patches",
 ]
 
 # Imported on first use, so that `suffice --help` does not wait for pandas and numba.
@@ -53,6 +55,7 @@ _HOMES = {
     "Roles": "answers.roles",
     "Share": "answers.share",
     "Verdict": "answers.verdict",
+    "patches": "columns.patches",
 }
 
 

@@ -109,6 +109,11 @@ class SetAnswer(Answer):
     def _details(self) -> dict[str, Any]:
         return {"undecided": self.undecided}
 
+    @property
+    def _groups(self) -> tuple[Name, ...]:
+        """The features, unless they are just the columns."""
+        return () if self.noun == "column" else self.features or ()
+
     def _own_scope(self) -> str:
         return self._scope(everywhere=self.everywhere)
 

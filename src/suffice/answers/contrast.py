@@ -8,7 +8,7 @@ from typing import Any
 from suffice.answers.answer import SetAnswer
 from suffice.answers.changed import Changed
 from suffice.answers.lazy import Lazy
-from suffice.answers.wording import change, condition, in_words
+from suffice.answers.wording import change, condition, in_words, indented
 from suffice.columns.column import Name
 from suffice.columns.values import Values, show
 
@@ -67,11 +67,13 @@ class Contrast(SetAnswer):
             return f"{predicted} That is already the target, so nothing needs to change."
         share = f"{len(self.features)} of {self._count(self.feature_count)}"
         made = self.tell(self.prediction)
-        lines = [f"{predicted} Changing {share} makes it {made}{self._by()}:"]
+        changes = []
         for name, (old, new) in self.changes.items():
             proved = condition(name, self.conditions[name], self.usual_domain[name], new)
             also = "" if proved == condition(name, new) else f"  (works for {proved})"
-            lines.append(f"  {change(name, old, new)}{also}")
+            changes.append(change(name, old, new) + also)
+        lines = [f"{predicted} Changing {share} makes it {made}{self._by()}:"]
+        lines += indented(changes, self._groups)
         return "\n".join([*lines, f"The model itself confirms this. {self._quality('change')}"])
 
     def _quality(self, thing: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from suffice.answers.answer import SetAnswer
 from suffice.answers.lazy import Lazy
-from suffice.answers.wording import DRAWN, condition, in_words, label, percent
+from suffice.answers.wording import DRAWN, abridged, condition, in_words, indented, label, percent
 from suffice.columns.column import Name
 
 
@@ -61,23 +61,26 @@ class Reason(SetAnswer):
             return f"{start}No {what} was found in time; one may exist."
         if self.conditions is None or self.own_values is None:
             share = f"{len(self.features)} of {self._count(self.feature_count)}"
-            names = "".join(f"\n  {label(name)}" for name in self.features)
+            names = "".join(f"\n{line}" for line in indented(map(label, self.features)))
             proof = f"Proved. {self._strength('set')} {self._own_scope()}"
             return (
                 f"Every prediction depends on {share} alone{':' if names else '.'}{names}\n{proof}"
             )
         values = self.own_values.get()
         lines = [predicted + self._whenever(len(self.features))]
-        lines += [
-            f"  {condition(name, held, self.usual_domain[name], values[name])}"
+        conditions = (
+            condition(name, held, self.usual_domain[name], values[name])
             for name, held in self.conditions.items()
-        ]
+        )
+        lines += indented(conditions, self._groups)
         lines += [
             self._proof(),
             DRAWN[self.measure] if self.measure else self._scope(self.conditions),
         ]
         if self.ranking and self.ranking.known:
-            lines.append(f"Most decisive first: {', '.join(map(str, self.ranking.get()))}.")
+            lines.append(
+                f"Most decisive first: {', '.join(abridged(map(str, self.ranking.get())))}."
+            )
         return "\n".join(lines)
 
     def _whenever(self, count: int) -> str:

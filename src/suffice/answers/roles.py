@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ import pandas as pd
 from suffice.answers.answer import Answer
 from suffice.answers.changed import Changed
 from suffice.answers.shown import Shown
-from suffice.answers.wording import label
+from suffice.answers.wording import abridged, label
 from suffice.columns.column import Name
 
 _MEANINGS = {  # at one row, and at every input
@@ -78,8 +79,12 @@ class Roles(Answer):
         ]
         for status, meanings in _MEANINGS.items():
             if names := self.having(status):
-                lines.append(f"  {status} ({meanings[everywhere]}): {', '.join(map(label, names))}")
+                lines.append(f"  {status} ({meanings[everywhere]}): {_listed(names)}")
         if unsure := [name for name in self.having("relevant") if not self.roles[name].complete]:
-            lines.append(f"  might be necessary too: {', '.join(map(label, unsure))}")
+            lines.append(f"  might be necessary too: {_listed(unsure)}")
         proof = "Proved." if self.complete else "The rest is proved."
         return "\n".join([*lines, f"{proof} {self._scope(everywhere=everywhere)}"])
+
+
+def _listed(names: Sequence[Name]) -> str:
+    return ", ".join(abridged(map(label, names)))

@@ -7,6 +7,7 @@ from typing import Any
 
 from suffice.arrays import Floats
 from suffice.columns.column import Name
+from suffice.columns.layout import Form
 from suffice.columns.schema import Schema
 
 
@@ -20,7 +21,10 @@ class Shown:
     def row(self) -> Any:
         """As the model takes it: a one-row frame where it has column names, or else an array."""
         rows = self.schema.for_model(self.numbers[None].copy())
-        return rows if hasattr(rows, "columns") else rows[0]
+        if hasattr(rows, "columns"):
+            return rows
+        shape = self.schema.layout.shape
+        return rows[0] if shape is None else Form(shape).of(rows[0])
 
     @property
     def values(self) -> dict[Name, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 from suffice.answers.answer import Answer
 from suffice.answers.changed import Changed
 from suffice.answers.shown import Shown
-from suffice.answers.wording import change, condition, in_words
+from suffice.answers.wording import change, condition, in_words, indented
 from suffice.columns.column import Name
 from suffice.columns.values import show
 from suffice.errors import Undecided
@@ -67,20 +67,20 @@ class Verdict(Answer):
         elif self.changed is not None:
             told = self.tell(self.witness_prediction)
             lines.append(f"{ruling} The model itself predicts {told} after this change:")
-            lines += [f"  {change(name, *both)}" for name, both in self.changed.changes.items()]
+            lines += indented(change(name, *both) for name, both in self.changed.changes.items())
         elif self.shown:
             first, *second = self.shown
             lines.append(
                 f"{ruling} The model itself predicts {self.tell(first.prediction)} for this row:"
             )
-            lines += [f"  {condition(*item)}" for item in first.values.items()]
+            lines += indented(condition(*item) for item in first.values.items())
             if not (second or self.fixes):  # No row can show that nothing flips it.
                 moving, scope = in_words(self.features) or "nothing", self._scope(everywhere=True)
                 lines.append(f"Changing {moving} is proved not to change that. {scope}")
             for other in second:
                 lines.append(f"and {self.tell(other.prediction)} after this change:")
                 both = zip(first.values.items(), other.values.values(), strict=True)
-                lines += [f"  {change(n, a, b)}" for (n, a), b in both if show(a) != show(b)]
+                lines += indented(change(n, a, b) for (n, a), b in both if show(a) != show(b))
         else:
             lines.append(f"{ruling} {self._scope(self.features if self.fixes else ())}")
         return "\n".join([*lines, self.note] if self.note else lines)

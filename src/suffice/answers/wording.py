@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -11,6 +11,8 @@ from suffice.columns.column import Name
 from suffice.columns.names import MOST_LISTED
 from suffice.columns.rounding import short_number
 from suffice.columns.values import OneOf, Range, Values, is_missing, show
+
+_MOST_WHOLE = 40  # A longer list, as of an image's pixels, is printed only in part.
 
 DRAWN = {
     "uniform": "Free columns are drawn uniformly from their domains.",
@@ -32,6 +34,21 @@ def in_words(names: Sequence[Name]) -> str:
     labels = [label(name) for name in names[: 2 * MOST_LISTED]]
     labels += [f"{len(names) - len(labels)} more"] * (len(names) > len(labels))
     return " and ".join(filter(None, [", ".join(labels[:-1]), *labels[-1:]]))
+
+
+def abridged(items: Iterable[str]) -> list[str]:
+    every, shown = list(items), 2 * MOST_LISTED
+    if len(every) <= _MOST_WHOLE:
+        return every
+    return [*every[:shown], f"... and {len(every) - shown:,} more"]
+
+
+def indented(items: Iterable[str], groups: Sequence[Name] = ()) -> list[str]:
+    """A line for each column. Where some are left out, the `groups` that they form are named."""
+    lines = abridged(every := list(items))
+    if groups and len(lines) < len(every):
+        lines[-1] += f". The features are {in_words(groups)}."
+    return [f"  {line}" for line in lines]
 
 
 def change(name: Name, old: Any, new: Any) -> str:

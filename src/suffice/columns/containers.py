@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from suffice.columns.tensors import without_tensors
 from suffice.errors import BadInput
 
 
@@ -17,8 +18,11 @@ def is_polars(rows: Any) -> bool:
     return type(rows).__module__.startswith("polars.") and hasattr(rows, "to_dicts")
 
 
-def as_source(rows: Any, *, keep_types: bool) -> Any:
-    """A copy, since answers read it later. With `keep_types`, a list may mix text and numbers."""
+def as_source(rows: Any, *, keep_types: bool, keep_axes: bool = False) -> Any:
+    """A copy, since answers read it later. With `keep_types`, a list may mix text and numbers.
+
+    Without `keep_axes`, each row of an array is flattened unchecked.
+    """
     if isinstance(rows, pd.Series | pd.DataFrame):
         rows = rows.copy()
     elif isinstance(rows, Mapping):
@@ -43,10 +47,17 @@ def as_source(rows: Any, *, keep_types: bool) -> Any:
     elif isinstance(rows, list | tuple) and rows and isinstance(rows[0], Mapping | pd.Series):
         rows = pd.DataFrame(rows)
     else:
-        rows = _array(rows, keep_types)
+        rows = _array(without_tensors(rows), keep_types)
     if len(rows) == 0:
         raise BadInput("The table is empty. Give at least one row.")
-    return rows
+    return rows if keep_axes or rows.ndim <= 2 else rows.reshape(len(rows), -1)
+
+
+def wrong_dimensions(count: int) -> BadInput:
+    return BadInput(
+        f"The rows have {count} dimensions. Give a DataFrame, a Series, a dict, "
+        "or an array of one row or of many."
+    )
 
 
 def _from_polars(column: Any) -> pd.Series[Any]:
@@ -61,9 +72,6 @@ def _array(rows: Any, keep_types: bool) -> Any:
         array = np.array(rows)
     except ValueError as error:
         raise BadInput("The rows differ in length. Give each every column.") from error
-    if array.ndim not in (1, 2):
-        raise BadInput(
-            f"The rows have {array.ndim} dimensions. Give a DataFrame, a Series, a dict, "
-            "or an array of one row or of many."
-        )
+    if array.ndim == 0:
+        raise wrong_dimensions(0)
     return np.array(rows, object) if keep_types and array.dtype.kind == "U" else array

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from suffice.arrays import Floats, Ints
+from suffice.columns.layout import Form
 
 
 @dataclass
@@ -23,6 +24,7 @@ class Rows:
     rounded: bool = False  # the model would round this source to float32
     polars: Any = None  # the frame of which `source` is a copy
     gaps: Mapping[int, Any] = field(default_factory=dict)  # the columns where NaN will not do
+    form: Form | None = None  # of a changed row, where the source was an image or a tensor
 
     @property
     def index(self) -> pd.Index[Any]:
@@ -66,7 +68,7 @@ class Rows:
             vector[place] = value
         if isinstance(source, pd.Series):
             return pd.Series(vector, source.index, vector.dtype, source.name)
-        return vector
+        return vector if self.form is None else self.form.of(vector)
 
 
 def _kind(dtype: Any) -> str:

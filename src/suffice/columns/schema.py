@@ -14,7 +14,9 @@ from suffice.columns import categories, names
 from suffice.columns.cells import Cells
 from suffice.columns.column import BitColumns, Column, Name, kinds_of
 from suffice.columns.containers import as_source, is_polars
+from suffice.columns.layout import Layout, Shape
 from suffice.columns.rows import Rows
+from suffice.columns.tensors import device_of
 from suffice.columns.values import show
 from suffice.errors import BadInput
 
@@ -22,7 +24,9 @@ __all__ = ["Rows", "Schema"]
 
 
 class Schema:
-    def __init__(self, columns: Sequence[Column]) -> None:
+    def __init__(
+        self, columns: Sequence[Column], shape: Shape | None = None, *, network: bool = False
+    ) -> None:
         self.columns, kinds = columns, kinds_of(columns)
         self.names: tuple[Name, ...] = tuple(
             columns.names if isinstance(columns, BitColumns) else (own.name for own in columns)
@@ -40,6 +44,8 @@ class Schema:
         self.categorical = each([column.categories is not None for column in kinds])
         self.ignored = each([column.ignored for column in kinds])
         self._cells = Cells(self.columns)
+        unlabelled = not (self.named or self._cells.has_categories)
+        self.layout = Layout(len(columns), shape, takes_images=network and unlabelled)
         self._gaps = {at: None for at, column in enumerate(kinds) if column.gap == "None"}
         self._rounds_arrays = any(column.rounds_integer_arrays for column in kinds)
         self._rounds_frames = any(column.rounds_integer_frames for column in kinds)
@@ -62,8 +68,9 @@ class Schema:
         return rows
 
     def many(self, rows: Any) -> Rows:
-        source = as_source(rows, keep_types=self._cells.has_categories)
+        source, form = as_source(rows, keep_types=self._cells.has_categories, keep_axes=True), None
         if isinstance(source, np.ndarray):
+            source, form = self.layout.flatten(source, device_of(rows))
             places = self._by_position(source.shape[-1])
         else:
             labels = (source.index if source.ndim == 1 else source.columns).tolist()
@@ -71,7 +78,7 @@ class Schema:
                 self._require_one_order(labels)
             places = self._by_name(labels)
         polars = rows.clone() if is_polars(rows) else None
-        result = Rows(np.empty((0, 0)), source, places, polars=polars, gaps=self._gaps)
+        result = Rows(np.empty((0, 0)), source, places, polars=polars, gaps=self._gaps, form=form)
         result.values = values = self._cells.numbers(result)
         if self.bits:
             self._check_bits(result)
@@ -161,7 +168,7 @@ class Schema:
             )
 
     def for_model(self, values: Floats) -> Any:
-        """Rows as the user's model takes them."""
+        """Rows as the user's model takes them, but always flat."""
         if self.bits:
             return values.astype(np.int64)
         table = self._table(values)

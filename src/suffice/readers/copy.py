@@ -24,7 +24,10 @@ from suffice.readers.reading import Reading
 
 class Copy:
     def __init__(self, reading: Reading) -> None:
-        self.reading, self.schema = reading, Schema(reading.columns)
+        self.reading = reading
+        self.schema = Schema(
+            reading.columns, reading.shape, network=isinstance(reading.scorer, Layers)
+        )
         scorer, inputs = reading.scorer, reading.inputs or Unchanged(len(reading.columns))
         self.model: Model
         if isinstance(scorer, Trees):
