@@ -19,12 +19,13 @@ IMAGES = FLAT.reshape(-1, *SHAPE)
 
 
 @cache
-def network():
-    return as_mlp(balanced(draw_layers(np.random.default_rng(1), [FLAT.shape[1], 3, 1]), FLAT))
+def network(kind="plain"):
+    layers = draw_layers(np.random.default_rng(1), [FLAT.shape[1], 3, 1], kind)
+    return as_mlp(balanced(layers, FLAT))
 
 
-def explainer(shape, data=FLAT, **options):
-    return Explainer(dataclasses.replace(read(network(), data), shape=shape), data, **options)
+def explainer(shape, data=FLAT, kind="plain", **options):
+    return Explainer(dataclasses.replace(read(network(kind), data), shape=shape), data, **options)
 
 
 @pytest.mark.parametrize(
@@ -94,7 +95,7 @@ def test_changed_rows_are_a_batch_of_one():
 def test_tensors_come_back_as_tensors(shape):
     torch = pytest.importorskip("torch")
     images = torch.tensor(IMAGES, dtype=torch.float32, requires_grad=True)
-    ours = explainer(shape, images)
+    ours = explainer(shape, images, "float32")
     assert ours.predict(list(images)).tolist() == network().predict(FLAT).tolist()
     assert len(ours.predict(images.bfloat16())) == len(images)
     for image in images:
