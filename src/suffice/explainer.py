@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from numbers import Integral
 from typing import Any
@@ -78,7 +78,8 @@ class Explainer:
     freed numbers near the row. `groups` names columns that are fixed or freed together.
     `threshold` cuts a probability or a prediction into classes, which `classes` names. `tolerance`
     is how far a regressor's prediction may move and still count as the same. A pickle or joblib
-    file runs code when it is loaded, so it is loaded only with `trust_pickle`.
+    file runs code when it is loaded, so it is loaded only with `trust_pickle`. `shape` is that of
+    one row, for a network that does not state it.
 
     Leave `row` out to ask about every input of the domain.
     Every query takes `time_limit`, in seconds a row, and `effort`, in search steps a row.
@@ -96,11 +97,12 @@ class Explainer:
         threshold: Any = None,
         tolerance: float | None = None,
         classes: Iterable[Any] | None = None,
+        shape: Sequence[int] | None = None,
         trust_pickle: bool = False,
     ) -> None:
-        copy = Copy(
-            model if isinstance(model, Reading) else read(model, data, trust_pickle=trust_pickle)
-        )
+        if not isinstance(model, Reading):
+            model = read(model, data, shape=shape, trust_pickle=trust_pickle)
+        copy = Copy(model)
         decision, schema = choose(copy, threshold, tolerance, classes), copy.schema
         seen = None if data is None else schema.many(data).values
         features = Features(schema, groups, copy.model.read, copy.reading.importance)

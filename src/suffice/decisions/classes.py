@@ -106,7 +106,7 @@ class OwnClasses(_Discrete):
 
     def _well_inside(self, outcome: int, margin: float) -> Goal:
         reading, cutoff = self.copy.reading, self.copy.reading.cutoff
-        if len(self.labels) > 2:
+        if len(self.labels) > 2 or (self.copy.score_count == 2 and not reading.has_chances):
             return self._leading(outcome, margin)
         if cutoff is not None:
             band = int(outcome == cutoff.label)
@@ -117,7 +117,7 @@ class OwnClasses(_Discrete):
         return self._in_band(1, False, [level], outcome, margin)
 
     def _leading(self, outcome: int, margin: float) -> Goal:
-        """With many classes, a margin is the lead over the next class."""
+        """With many classes, or two bare scores, a margin is the lead over the next class."""
         link = self.copy.reading.link
         if link.shape != "identity" and self.copy.reading.has_chances:
             raise BadInput(

@@ -64,7 +64,7 @@ class Copy:
         """A regressor's prediction, or the probability or raw score of one of two classes."""
         reading = self.reading
         if label is None:
-            return Scale(((0, 1),), reading.link)
+            return Scale(((0, 1),), reading.link, is_chance=reading.link.shape == "sigmoid")
         if on_score or not reading.has_chances:
             link = Link(roundoff=reading.link.roundoff)
             return Scale.of_class(label, self.score_count, link, False, False)

@@ -11,10 +11,10 @@ from suffice.errors import BadInput, UnsupportedModel
 from suffice.readers import documents
 
 LARGEST_FILE = 512 * 2**20
-PICKLE, SKOPS, EXACT = "pickle", "skops", "exact"
+PICKLE, SKOPS, EXACT, ONNX = "pickle", "skops", "exact", "onnx"
 
 FORMATS = (
-    "Files are read in these formats: skops, and XGBoost JSON and UBJSON, LightGBM text, and "
+    "Files are read in these formats: skops, ONNX, and XGBoost JSON and UBJSON, LightGBM text, and "
     "CatBoost cbm and JSON, as each library's save_model writes them; and diagrams and "
     'perceptrons as JSON with a "type".'
 )
@@ -23,7 +23,8 @@ _COMPRESSED = re.compile(
     rb"\x1f\x8b|\x78[\x01\x5e\x9c\xda]|BZh|\xfd7zXZ|\]\0\0|\x04\x22\x4d\x18|ZF"
 )
 _ZIP = b"PK\x03\x04"
-_MODEL_START = re.compile(_ZIP + rb"|tree\r?\n|CBM1|\s*\{")
+_ONNX = b"\x08"  # the tag of its first field, the version
+_MODEL_START = re.compile(_ZIP + b"|" + _ONNX + rb"|tree\r?\n|CBM1|\s*\{")
 _HEAD = 256  # bytes that are enough to recognise a format
 
 
@@ -34,6 +35,8 @@ def open_model(path: Path, trust_pickle: bool) -> tuple[str, bytes, Any]:
         return PICKLE, data, None
     if data.startswith(_ZIP):
         return SKOPS, data, None
+    if data.startswith(_ONNX):
+        return ONNX, data, None
     if data.startswith(b"tree"):
         return "lightgbm", data, None
     if data.startswith(b"CBM1"):

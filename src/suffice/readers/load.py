@@ -23,6 +23,8 @@ from suffice.readers.refusals import Damaged, unknown_kind
 _LIBRARIES = {
     "catboost": "catboost",
     "lightgbm": "lightgbm",
+    "onnx": "'suffice[onnx]'",
+    "onnxruntime": "'suffice[onnx]'",
     "sklearn": "scikit-learn",
     "xgboost": "xgboost",
 }
@@ -38,14 +40,18 @@ _WRAPPERS = (
 )
 
 
-def read(model: object, data: Any = None, *, trust_pickle: bool = False) -> Reading:
+def read(
+    model: object, data: Any = None, *, shape: Any = None, trust_pickle: bool = False
+) -> Reading:
     """A faithful copy of a fitted model, or of the one saved at a path; otherwise a refusal.
 
     `data` supplies the categories that the model takes but cannot list, and says which columns
-    it is given as float32.
+    it is given as float32. `shape` is that of one row, for a network that does not state it.
     """
     path = Path(os.fsdecode(model)) if isinstance(model, str | os.PathLike) else None
-    once = partial(_read_object, model) if path is None else partial(_read_file, path, trust_pickle)
+    once = partial(_read_whole, model, data, shape)
+    if path is not None:
+        once = partial(_read_file, path, data, shape, trust_pickle)
     try:
         with warnings.catch_warnings(action="ignore"), reference.given(data):
             reading = once()
@@ -60,6 +66,25 @@ def read(model: object, data: Any = None, *, trust_pickle: bool = False) -> Read
             f"{'Fit' if path is None and not isinstance(model, Mapping) else 'Save'} "
             "the model again."
         ) from error
+
+
+def _read_whole(model: Any, data: Any, shape: Any) -> Reading:
+    """A torch or ONNX network is never a part of another model."""
+    bases = {(base.__module__.partition(".")[0], base.__name__) for base in type(model).__mro__}
+    if ("torch", "Module") in bases:
+        from suffice.readers.networks import from_torch
+
+        return from_torch.read_object(model, data, shape)
+    if type(model).__name__ == "ModelProto":
+        reading: Reading = _onnx_reader().read_object(model, shape)
+        return reading
+    _refuse_shape(shape)
+    return _read_object(model)
+
+
+def _refuse_shape(shape: Any) -> None:
+    if shape is not None:
+        raise BadInput("shape is for torch and ONNX networks. Leave it out.")
 
 
 def _read_object(model: object) -> Reading:
@@ -85,18 +110,22 @@ def _read_object(model: object) -> Reading:
             from suffice.readers.wrappers import read_wrapper
 
             return read_wrapper(model, _read_object)
-        if library in _LIBRARIES:
+        if library in _LIBRARIES and not library.startswith("onnx"):
             reading: Reading = _reader(library).read_object(model)
             return reading
     raise unknown_kind(model)
 
 
-def _read_file(path: Path, trust_pickle: bool) -> Reading:
+def _read_file(path: Path, table: Any, shape: Any, trust_pickle: bool) -> Reading:
     library, data, document = files.open_model(path, trust_pickle)
     if library in (files.PICKLE, files.SKOPS):
         from suffice.readers import saved
 
-        return _read_object(saved.load(path, library, data))
+        return _read_whole(saved.load(path, library, data), table, shape)
+    if library == files.ONNX:
+        network: Reading = _onnx_reader().read_file(data, path, shape)
+        return network
+    _refuse_shape(shape)
     if library == files.EXACT:
         return from_json.read_document(document)
     reader = _reader(library)
@@ -110,6 +139,17 @@ def _read_file(path: Path, trust_pickle: bool) -> Reading:
 
 def _reader(library: str) -> Any:
     """Imported on demand, since each library takes a second or so."""
+    _require_installed(library)
+    return importlib.import_module(f"suffice.readers.from_{library}")
+
+
+def _onnx_reader() -> Any:
+    _require_installed("onnx")
+    _require_installed("onnxruntime")
+    return importlib.import_module("suffice.readers.networks.from_onnx")
+
+
+def _require_installed(library: str) -> None:
     try:
         importlib.import_module(library)
     except (ImportError, OSError, ValueError) as error:
@@ -117,7 +157,6 @@ def _reader(library: str) -> Any:
             f"Reading this model needs {library}, which cannot be imported ({_cause(error)}). "
             f"Install it with: pip install {_LIBRARIES[library]}"
         ) from error
-    return importlib.import_module(f"suffice.readers.from_{library}")
 
 
 def _cause(error: Exception) -> str:

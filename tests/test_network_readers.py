@@ -1,0 +1,213 @@
+"""Networks from scikit-learn, torch and ONNX are copied faithfully, or refused by name."""
+
+import pickle
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import torch
+import torch_nets
+import zoo
+from onnx import TensorProto, helper, numpy_helper
+from skl2onnx import to_onnx
+from sklearn.datasets import load_iris
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from torch import nn
+from torch_nets import Calling, run
+
+from suffice import BadInput, Explainer, Range, UnsupportedModel
+from suffice.readers.copy import Copy
+from suffice.readers.load import read
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+UNIT = Range(-1, 1)
+
+
+def rows_of(shape, count=60):
+    return np.random.default_rng(1).uniform(-1, 1, (count, *shape)).astype(np.float32)
+
+
+def flat(rows):
+    return rows.reshape(len(rows), -1).astype(np.float64)
+
+
+def exported(net, shape, path, **options):
+    torch.onnx.export(net, (torch.zeros(1, *shape),), path, dynamo=False, **options)
+    return path
+
+
+def assert_agrees(model, rows, expected, **options):
+    explainer = Explainer(model, domain=UNIT, **options)
+    assert explainer.predict(flat(rows)).tolist() == expected.argmax(axis=1).tolist()
+    scores = Copy(read(model, **options)).model.scores(flat(rows))
+    if np.allclose(expected.sum(axis=1), 1):
+        expected = np.log(expected)
+    assert np.allclose(np.diff(scores), np.diff(expected), atol=1e-4)
+
+
+@pytest.mark.parametrize("name", torch_nets.NAMES)
+def test_torch_layers_are_copied(name):
+    net, shape = torch_nets.build(name)
+    assert_agrees(net, rows_of(shape), run(net, rows_of(shape)), shape=shape)
+
+
+@pytest.mark.parametrize("name", [own for own in torch_nets.NAMES if own != "adaptive"])
+@pytest.mark.parametrize("opset", [11, 20])
+def test_torch_exports_are_copied(name, opset, tmp_path):
+    net, shape = torch_nets.build(name)
+    options = {"input_names": ["x"], "dynamic_axes": {"x": {0: "rows"}}} if opset > 11 else {}
+    path = exported(net, shape, tmp_path / "net.onnx", opset_version=opset, **options)
+    assert_agrees(path, rows_of(shape), run(net, rows_of(shape)))
+
+
+def keras_like():
+    """Channels last, automatic padding, and each bias as a node of its own."""
+    random = np.random.default_rng(0)
+    sizes = {"k": (3, 2, 2, 3), "w": (12, 3), "b": (3,)}
+    weights = {name: random.normal(size=own).astype(np.float32) for name, own in sizes.items()}
+    weights["flat"] = np.array([-1, 12])
+    nodes = [
+        helper.make_node("Transpose", ["x"], ["a"], perm=[0, 3, 1, 2]),
+        helper.make_node("Conv", ["a", "k"], ["c"], auto_pad="SAME_UPPER", strides=[1, 2]),
+        helper.make_node("LeakyRelu", ["c"], ["d"], alpha=0.3),
+        helper.make_node(
+            "AveragePool", ["d"], ["e"], auto_pad="SAME_LOWER", kernel_shape=[2, 2], strides=[2, 2]
+        ),
+        helper.make_node("Transpose", ["e"], ["f"], perm=[0, 2, 3, 1]),
+        helper.make_node("Reshape", ["f", "flat"], ["g"]),
+        helper.make_node("MatMul", ["g", "w"], ["h"]),
+        helper.make_node("Add", ["b", "h"], ["i"]),
+        helper.make_node("Softmax", ["i"], ["y"]),
+    ]
+    graph = helper.make_graph(
+        nodes,
+        "net",
+        [helper.make_tensor_value_info("x", TensorProto.FLOAT, ["rows", 3, 6, 2])],
+        [helper.make_tensor_value_info("y", TensorProto.FLOAT, ["rows", 3])],
+        [numpy_helper.from_array(own, name) for name, own in weights.items()],
+    )
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 9)], ir_version=4)
+
+
+def test_a_channels_last_graph_is_copied_with_its_weights_beside_it(tmp_path):
+    model, rows = keras_like(), rows_of((3, 6, 2))
+    expected = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": rows})[0]
+    assert_agrees(model, rows, expected)
+    onnx.save(model, tmp_path / "net.onnx", save_as_external_data=True, size_threshold=0)
+    assert_agrees(tmp_path / "net.onnx", rows, expected)
+
+
+@pytest.mark.parametrize("labels", [["a", "b", "c"], [7, 3, 3], ["no", "yes", "no"]])
+@pytest.mark.parametrize("scaler", [StandardScaler, MinMaxScaler])
+def test_skl2onnx_classifiers_keep_their_labels(labels, scaler):
+    X, y = load_iris(return_X_y=True)
+    net = MLPClassifier((6,), learning_rate_init=0.05, max_iter=60, random_state=0)
+    model = make_pipeline(scaler(), net).fit(X, np.array(labels)[y])
+    explainer = Explainer(to_onnx(model, X[:1].astype(np.float32)), X)
+    assert explainer.predict(X).tolist() == model.predict(X).tolist()
+    flip = pickle.loads(pickle.dumps(explainer)).why_not(X[0])
+    assert model.predict([np.ravel(flip.changed)]) != model.predict(X[:1])
+
+
+def test_a_skl2onnx_regressor_is_copied():
+    X, y = load_iris(return_X_y=True)
+    model = MLPRegressor(hidden_layer_sizes=(6,), max_iter=30, random_state=0).fit(X, y)
+    explainer = Explainer(to_onnx(model, X[:1].astype(np.float32)), X, tolerance=0.5)
+    assert np.allclose(explainer.predict(X), model.predict(X), atol=1e-4)
+
+
+@pytest.mark.parametrize("name", zoo.NETS)
+def test_scikit_learn_networks_predict_and_flip_as_the_model_does(name):
+    model, X = zoo.NETS[name](0)
+    explainer = Explainer(model, X)
+    assert explainer.predict(X).tolist() == model.predict(X).tolist()
+    assert explainer.why(X[:1]).guarantee == "minimal"
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_one_output_needs_a_threshold_and_its_flip_is_real(as_file, tmp_path):
+    torch.manual_seed(0)
+    net = nn.Sequential(nn.Linear(4, 8), nn.ReLU(), nn.Linear(8, 1), nn.Sigmoid())
+    model, rows = exported(net, (4,), tmp_path / "net.onnx") if as_file else net, rows_of((4,))
+    with pytest.raises(BadInput, match="threshold"):
+        Explainer(model, domain=UNIT)
+    cut = float(run(net, rows).mean())
+    explainer = Explainer(model, domain=UNIT, threshold=cut)
+    above = run(net, rows)[:, 0] >= cut
+    assert explainer.predict(rows).tolist() == above.astype(int).tolist()
+    changed = np.reshape(explainer.why_not(rows[0]).changed, (1, 4))
+    assert (run(net, changed)[0, 0] >= cut) != above[0]
+
+
+def test_later_training_leaves_the_explainer_alone():
+    net, shape = torch_nets.build("dense")
+    copy, before = Copy(read(net)), run(net, rows_of(shape))
+    nn.init.zeros_(net[0].weight)
+    assert np.allclose(copy.scores(flat(rows_of(shape))), before, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("function", "named"),
+    [
+        (torch.tanh, "tanh"),
+        (nn.GELU(), "gelu"),
+        (nn.LayerNorm(4), "layer_norm"),
+        (lambda x: x + x.relu(), "skip connection"),
+        (lambda x: x * x, "mul"),
+        (lambda x: 1 / x, "division"),
+        (lambda x: x.sigmoid() * 2, "sigmoid"),
+        (lambda x: x.softmax(1) * 2, "softmax before its end"),
+        (lambda x: x.softmax(1)[:, :2], "softmax before its end"),
+        (lambda x: x.softmax(0), "axis"),
+        (lambda x: -x if x[0, 0] > 1e6 else x, "gt"),
+        (lambda x: torch.from_numpy(x.numpy()), "numpy"),
+        (lambda x: x.half().float(), "half"),
+        (lambda x: x.to(torch.int64).float(), "dtype"),
+        (lambda x: torch.div(x, 2, rounding_mode="floor"), "rounding_mode"),
+        (lambda x: (x, x), "one tensor"),
+        (nn.LeakyReLU(-0.5), "slope"),
+    ],
+)
+def test_any_other_torch_step_is_refused_by_name(function, named):
+    with pytest.raises(UnsupportedModel, match=named):
+        read(Calling(function).eval())
+
+
+@pytest.mark.parametrize(
+    ("function", "named"),
+    [
+        (torch.tanh, "Tanh"),
+        (lambda x: x + x.relu(), "skip connection"),
+        (lambda x: x.softmax(1) * 2, "softmax before its end"),
+        (lambda x: x.half().float(), "Cast"),
+        (lambda x: (x, x.relu()), "not its last step"),
+    ],
+)
+def test_any_other_onnx_node_is_refused_by_name(function, named, tmp_path):
+    with pytest.raises(UnsupportedModel, match=named):
+        read(exported(Calling(function).eval(), (4,), tmp_path / "net.onnx"))
+
+
+@pytest.mark.parametrize("name", ["dense", "leaky"])
+def test_a_network_in_training_is_refused(name):
+    with pytest.raises(BadInput, match=r"eval\(\)"):
+        read(torch_nets.build(name)[0].train())
+
+
+def test_a_convolution_asks_for_the_shape_of_a_row():
+    net, shape = torch_nets.build("strided")
+    for wrong in None, (2, 9, 9), (0, 1), "big":
+        with pytest.raises(BadInput, match="one row"):
+            read(net, shape=wrong)
+    assert read(net, rows_of(shape)).shape == shape
+
+
+def test_a_cut_off_onnx_file_is_called_damaged(tmp_path):
+    whole = keras_like().SerializeToString()
+    for length in 2, len(whole) // 2, len(whole) - 6:
+        (tmp_path / "net.onnx").write_bytes(whole[:length])
+        with pytest.raises(BadInput, match="damaged"):
+            read(tmp_path / "net.onnx")
