@@ -109,7 +109,7 @@ def test_skl2onnx_classifiers_keep_their_labels(labels, scaler):
     explainer = Explainer(to_onnx(model, X[:1].astype(np.float32)), X)
     assert explainer.predict(X).tolist() == model.predict(X).tolist()
     flip = pickle.loads(pickle.dumps(explainer)).why_not(X[0])
-    assert model.predict([np.ravel(flip.changed)]) != model.predict(X[:1])
+    assert model.predict([np.ravel(flip.row)]) != model.predict(X[:1])
 
 
 def test_a_skl2onnx_regressor_is_copied():
@@ -124,7 +124,9 @@ def test_scikit_learn_networks_predict_and_flip_as_the_model_does(name):
     model, X = zoo.NETS[name](0)
     explainer = Explainer(model, X)
     assert explainer.predict(X).tolist() == model.predict(X).tolist()
-    assert explainer.why(X[:1]).guarantee == "minimal"
+    flip = explainer.why_not(X[:1])
+    assert flip.guarantee == "minimal"
+    assert model.predict(flip.row) != model.predict(X[:1])
 
 
 @pytest.mark.parametrize("as_file", [False, True])
@@ -138,7 +140,7 @@ def test_one_output_needs_a_threshold_and_its_flip_is_real(as_file, tmp_path):
     explainer = Explainer(model, domain=UNIT, threshold=cut)
     above = run(net, rows)[:, 0] >= cut
     assert explainer.predict(rows).tolist() == above.astype(int).tolist()
-    changed = np.reshape(explainer.why_not(rows[0]).changed, (1, 4))
+    changed = np.reshape(explainer.why_not(rows[0]).row, (1, 4))
     assert (run(net, changed)[0, 0] >= cut) != above[0]
 
 
