@@ -125,7 +125,7 @@ def test_scikit_learn_networks_predict_and_flip_as_the_model_does(name):
     explainer = Explainer(model, X)
     assert explainer.predict(X).tolist() == model.predict(X).tolist()
     flip = explainer.why_not(X[:1])
-    assert flip.guarantee == "minimal"
+    assert flip.complete
     assert model.predict(flip.row) != model.predict(X[:1])
 
 

@@ -45,7 +45,7 @@ def _tensors(given: Any) -> Iterator[torch.Tensor]:
             yield from _tensors(own)
 
 
-class Follower(TorchFunctionMode):
+class Follower(TorchFunctionMode):  # type: ignore[misc]
     """Each call must take the result of the one before, beside constants."""
 
     def __init__(self, chain: Chain, row: torch.Tensor) -> None:
@@ -117,7 +117,7 @@ class Follower(TorchFunctionMode):
         self.ending = ending
 
 
-class Unended(TorchFunctionMode):
+class Unended(TorchFunctionMode):  # type: ignore[misc]
     """Keeps what goes into the last sigmoid or softmax."""
 
     scores: torch.Tensor
