@@ -12,6 +12,7 @@ from benchmarks import (  # noqa: E402
     diagrams,
     everywhere,
     linear,
+    network_reductions,
     network_sizes,
     network_workloads,
     networks,
@@ -45,6 +46,7 @@ SUITES = {
         _networks(given, network_workloads.NAMES), given.rows, given.peer_rows, given.limit
     ),
     "networks-everywhere": lambda given: networks.run_everywhere(given.seed),
+    "network-reductions": lambda given: network_reductions.run(given.seed),
     "network-sizes": lambda given: network_sizes.run(
         _networks(given, ["convolutional"]), min(given.rows, 3), given.limit
     ),

@@ -16,7 +16,7 @@ from benchmarks.network_peers.recipe import Peer, order
 from benchmarks.network_workloads import Array, Workload
 
 OUR_LIMIT, LONGER = 10.0, {"mnist_100_50": 20.0}  # seconds a row
-CONFIRMING = 2.0  # seconds a row, for each of sufficiency and minimality
+CONFIRMING = 4.0  # seconds a row, for each of sufficiency and minimality
 
 
 class Run(NamedTuple):
