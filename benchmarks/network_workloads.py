@@ -37,11 +37,12 @@ class Workload:
     X_test: Array
     radius: float | None
     binary: bool = False
+    shape: tuple[int, ...] | None = None  # of a row, where the model does not tell it
 
     def explainer(self) -> suffice.Explainer:
         """Over exactly `box`."""
         domain = suffice.Range(0, 1, whole=self.binary)
-        return suffice.Explainer(self.model, domain=domain, radius=self.radius)
+        return suffice.Explainer(self.model, domain=domain, radius=self.radius, shape=self.shape)
 
     def box(self, row: Array) -> tuple[Array, Array]:
         """Return the lower and upper ends of every feature once it is freed."""
@@ -187,4 +188,4 @@ def _convolutional(seed: int) -> Workload:
         return (values[1:] - values[0]).T.copy(), values[0]
 
     layers = [matrix(model[1], 1, 28, 28), matrix(model[3], 4, 13, 13), matrix(model[6], 200)]
-    return Workload("convolutional", model.eval(), layers, _in_float32(X_test), 0.1)
+    return Workload("convolutional", model.eval(), layers, _in_float32(X_test), 0.1, shape=(784,))
