@@ -12,8 +12,9 @@ def check_everything(explainer, points, outcomes, features, tolerance, random, e
 
     The points are equally likely. With `effort` an answer may be undecided, and never false.
     """
+    outcomes = outcomes.reshape(len(points), -1)  # a column for each output
     rise, names, limits = outcomes[None] - outcomes[:, None], list(features), {"effort": effort}
-    differ, everyone = np.abs(rise) > tolerance, np.ones((len(points),) * 2, bool)
+    differ, everyone = (np.abs(rise) > tolerance).any(axis=2), np.ones((len(points),) * 2, bool)
     alike = {
         name: same(points[:, None, own], points[None, :, own]).all(axis=2)
         for name, own in features.items()
@@ -47,7 +48,7 @@ def check_everything(explainer, points, outcomes, features, tolerance, random, e
         if len(columns) == 1:
             raised = sharing[others] & (points[:, None, columns[0]] < points[None, :, columns[0]])
             for sign in 1, -1:
-                wrong_way = (raised & (-sign * rise > tolerance)).any()
+                wrong_way = (raised & (-sign * rise > tolerance).any(axis=2)).any()
                 expect(explainer.is_monotone(name, sign > 0, **limits), not wrong_way)
     reason = explainer.why(size="smallest", **limits)
     assert not flips[frozenset(reason.features)].any()

@@ -4,7 +4,7 @@ The definitions are loops over all inputs in exact arithmetic, and share nothing
 """
 
 from fractions import Fraction
-from itertools import combinations, product
+from itertools import combinations, pairwise, product
 from random import Random
 
 import suffice
@@ -41,11 +41,27 @@ QUERIES = tuple(ARGUMENTS)
 
 
 def n_features(model):
+    if model["type"] == "mlp":
+        return len(model["weights"][0][0])
     return model["n_features"] if model["type"] == "fbdd" else len(model["weights"])
 
 
 def inputs(model):
     return list(product((0, 1), repeat=n_features(model)))
+
+
+def outputs(network, x):
+    for rows, biases in zip(network["weights"], network["biases"], strict=True):
+        sums = [
+            sum((Fraction(w) * own for w, own in zip(row, x, strict=True)), Fraction(bias))
+            for row, bias in zip(rows, biases, strict=True)
+        ]
+        x = [max(own, 0) for own in sums]
+    return sums
+
+
+def scores(model, x):
+    return outputs(model, x) if model["type"] == "mlp" else [score(model, x)]
 
 
 def score(model, x):
@@ -59,8 +75,16 @@ def score(model, x):
     return node
 
 
+def bits(model, x):
+    return [int(own > 0) for own in scores(model, x)]
+
+
+def as_prediction(entries):
+    return tuple(entries) if len(entries) > 1 else entries[0]
+
+
 def predict(model, x):
-    return int(score(model, x) > 0)
+    return as_prediction(bits(model, x))
 
 
 def completions(x, fixed):
@@ -101,7 +125,7 @@ def answer(model, query, args):
 
     match query if query == "g_minimum_reason" else query.removeprefix("g_"):
         case "predict":
-            return [label[points[0]]]
+            return bits(model, points[0])
         case "csr":
             return suffices(chosen)
         case "msr":
@@ -133,13 +157,17 @@ def answer(model, query, args):
             return not suffices(everything - chosen)
         case "absolute_reason":
             matching = (x for x in label if all(x[i] == bit for i, bit in args["assignment"]))
-            return all([label[x]] == args["label"] for x in matching)
+            return all(label[x] == as_prediction(args["label"]) for x in matching)
         case "delta_relevant":
             same = kept(chosen, points)
             return Fraction(sum(same), len(same)) >= Fraction(args["delta"])
         case "regression_csr":
+            table = {x: scores(model, x) for x in label}
             moves = (
-                score(model, z) - score(model, x) for x in points for z in completions(x, chosen)
+                moved - own
+                for x in points
+                for z in completions(x, chosen)
+                for moved, own in zip(table[z], table[x], strict=True)
             )
             return max(map(abs, moves)) <= Fraction(args["delta"])
     raise ValueError(query)
@@ -165,7 +193,8 @@ def ask(model, query, args, explainer=None, **limits):
 
     match query if query == "g_minimum_reason" else query.removeprefix("g_"):
         case "predict":
-            return explainer.predict([x]).tolist()
+            (own,) = explainer.predict([x]).tolist()
+            return list(own) if isinstance(own, tuple) else [own]
         case "csr" | "regression_csr":
             return explainer.is_sufficient(chosen, x, **limits).holds
         case "msr":
@@ -195,7 +224,8 @@ def ask(model, query, args, explainer=None, **limits):
         case "biased":
             return explainer.is_biased(chosen, x, **limits).holds
         case "absolute_reason":
-            return explainer.implies(dict(args["assignment"]), args["label"][0], **limits).holds
+            label = as_prediction(args["label"])
+            return explainer.implies(dict(args["assignment"]), label, **limits).holds
         case "delta_relevant":
             share, delta = explainer.completions(chosen, x, **limits), Fraction(args["delta"])
             return None if share.lower < delta <= share.upper else share.lower >= delta
@@ -235,9 +265,25 @@ def random_perceptron(random: Random, n: int):
     return {"type": "perceptron", "weights": weights, "bias": bias}
 
 
+def random_network(random: Random, n: int):
+    """Usually some input lands on the threshold of each output, or just above it."""
+    hidden = random.choice([[], [2], [4], [6], [3, 2], [3, 3], [2, 2, 2]])
+    widths = [n, *hidden, random.choice((1, 1, 2, 3))]
+    weights = [
+        [random.choices((-3, -2, -1, -1, 0, 1, 1, 2, 3), k=before) for _ in range(width)]
+        for before, width in pairwise(widths)
+    ]
+    biases = [[random.randint(-1, 2) for _ in range(width)] for width in widths[1:]]
+    model = {"type": "mlp", "weights": weights, "biases": biases}
+    if random.random() < 0.8:
+        for i, own in enumerate(outputs(model, random.choices((0, 1), k=n))):
+            biases[-1][i] += random.randrange(2) - int(own)
+    return model
+
+
 def random_model(random: Random, kind: str, most_features: int = 5):
-    """Of the type "fbdd" or "perceptron". Constant ones are rare but present."""
-    draw = random_diagram if kind == "fbdd" else random_perceptron
+    """Of the type "fbdd", "perceptron" or "mlp". Constant ones are rare but present."""
+    draw = {"fbdd": random_diagram, "perceptron": random_perceptron, "mlp": random_network}[kind]
     sizes = [1, *range(2, most_features + 1), *range(3, most_features + 1)]
     while True:
         model = draw(random, random.choice(sizes))
@@ -257,7 +303,7 @@ def random_arguments(random: Random, model, query):
         "k": random.randint(0, n),
         "order": random.sample(range(n), n),
         "assignment": [[i, x[i]] for i in chosen],
-        "label": [predict(model, other)],
+        "label": bits(model, other),
         "delta": random.choice(deltas),
     }
     return {name: drawn[name] for name in ARGUMENTS[query].split()}

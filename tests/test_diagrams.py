@@ -248,7 +248,6 @@ def test_files_arrays_and_pickles_give_integers_back(tmp_path):
         ({"root": "3"}, "root is '3'"),
         ({"n_features": 0}, "n_features is 0"),
         ({"n_features": 10**12}, "n_features"),
-        ({"type": "mlp"}, "Networks"),
         ({"type": "bdd"}, "unknown type"),
     ],
 )

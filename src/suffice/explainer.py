@@ -130,8 +130,9 @@ class Explainer:
 
     def predict(self, rows: Any) -> NDArray[Any]:
         """The model's predictions, as this package reads it."""
-        outcomes = self._context.decision.outcomes(self._schema.many(rows).values)
-        return outcomes if self.classes is None else self.classes[outcomes]
+        decision = self._context.decision
+        outcomes = decision.outcomes(self._schema.many(rows).values)
+        return outcomes if self.classes is None or decision.tuples else self.classes[outcomes]
 
     def is_sufficient(
         self,

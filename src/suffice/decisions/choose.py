@@ -11,14 +11,17 @@ from suffice.decisions.decision import Decision
 from suffice.decisions.exact_tolerance import ExactTolerance
 from suffice.decisions.settings import settle
 from suffice.decisions.tolerance import Tolerance
-from suffice.models.perceptron import Perceptron, exact_number
+from suffice.decisions.tuples import Tuples
+from suffice.models.exact import ExactModel, exact_number
 from suffice.readers.copy import Copy
 
 
 def choose(copy: Copy, threshold: Any, tolerance: Any, classes: Any) -> Decision:
-    if exact := isinstance(copy.model, Perceptron) and tolerance is not None:
+    if exact := isinstance(copy.model, ExactModel) and tolerance is not None:
         tolerance = exact_number(tolerance, "tolerance")
     settings = settle(copy.reading, threshold, tolerance, classes)
+    if isinstance(copy.model, ExactModel) and copy.score_count > 1:
+        return Tuples(copy, copy.model, tolerance, classes)
     if settings.tolerance is not None:
         return ExactTolerance(copy, tolerance) if exact else Tolerance(copy, settings.tolerance)
     assert settings.classes is not None

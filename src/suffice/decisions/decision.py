@@ -26,6 +26,7 @@ class Decision(ABC):
     classes: NDArray[Any] | None = None
     rule: Rule  # for a decision that has classes
     tolerance: float | None = None  # for a decision that has no classes
+    tuples = False  # An outcome has an entry for each output, and `classes` are those of one entry.
 
     def __init__(self, copy: Copy) -> None:
         self.copy = copy

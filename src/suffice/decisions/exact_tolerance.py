@@ -1,4 +1,4 @@
-"""A perceptron's score, compared with a tolerance without any rounding."""
+"""An exact model's score, compared with a tolerance without any rounding."""
 
 from __future__ import annotations
 
@@ -7,14 +7,13 @@ from functools import partial
 from numbers import Real
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from suffice.arrays import Floats
 from suffice.columns.values import Range
 from suffice.decisions.tolerance import Tolerance
+from suffice.models.exact import ExactModel, exact_number
 from suffice.models.goal import Below, Goal
-from suffice.models.perceptron import Perceptron, exact_number
 from suffice.readers.copy import Copy
 
 
@@ -31,9 +30,8 @@ class ExactTolerance(Tolerance):
 
     def replay(self, rows: Floats) -> NDArray[Any]:
         model = self.copy.model
-        assert isinstance(model, Perceptron)
-        sums = model.sums(rows).astype(object)
-        return sums if model.denominator == 1 else np.asarray(sums * Fraction(1, model.denominator))
+        assert isinstance(model, ExactModel)
+        return model.exact_scores(rows)
 
     def check(self, rows: Floats) -> None:
         """The model is its own copy."""

@@ -96,7 +96,7 @@ class Engine(ABC):
     def stubborn(self, decision: Decision, free: Bools, budget: Budget) -> Found:
         """A point at which no change of the free features changes the prediction."""
         sampler = self.sampler(decision)
-        if decision.classes is None:  # Then a point that will not move is the rare one.
+        if decision.classes is None and not decision.tuples:  # A point that will not move is rare.
             tries = sampler.calmest(free, _FIRST_TRIES, budget)
         else:
             tries = sampler.draw(_FIRST_TRIES)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from suffice.columns.box import Box
 from suffice.engines.base import Engine
+from suffice.models.bit_network import BitNetwork
 from suffice.models.diagram import Diagram
 from suffice.models.ensemble import Ensemble
 from suffice.models.linear import Linear
@@ -21,6 +22,10 @@ def engine_for(model: Model, features: Sequence[Sequence[int]], domain: Box) -> 
         from suffice.engines.diagram.engine import DiagramEngine
 
         return DiagramEngine(model, features, domain)
+    if isinstance(model, BitNetwork):
+        from suffice.engines.bit_network.engine import BitNetworkEngine
+
+        return BitNetworkEngine(model, features, domain)
     if isinstance(model, Network):
         from suffice.engines.network.engine import NetworkEngine
 

@@ -37,7 +37,13 @@ class PairQuestion:
     direction: int = 0
 
     def is_met(self, first: NDArray[Any], second: NDArray[Any]) -> Bools:
-        """From the outcomes of the two points."""
+        """From the outcomes of the two points. Of tuples, any one entry may move."""
+        if self.decision.tuples:
+            first, second = (np.array(own.tolist(), object) for own in (first, second))
+            return np.asarray(self._moves(first, second).any(axis=-1))
+        return self._moves(first, second)
+
+    def _moves(self, first: NDArray[Any], second: NDArray[Any]) -> Bools:
         kind = object if first.dtype == object else np.float64  # Exact scores stay exact.
         rise = np.asarray(second, kind) - np.asarray(first, kind)
         moved = self.direction * rise if self.direction else np.abs(rise)

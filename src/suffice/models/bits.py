@@ -1,4 +1,4 @@
-"""What the exact models share: features that are 0 or 1, and one score."""
+"""What the exact models share: features that are 0 or 1, and a class for each score."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ class BitModel(ABC):
     """It is its own original: `scores` are on the right side of `boundary`, however rounded."""
 
     boundary = 0.0  # The class is 1 above it, so a tie is class 0.
+    score_count = 1
     read: Bools
     importance: Floats  # by feature; it only orders the searches
 
@@ -30,13 +31,14 @@ class BitModel(ABC):
 
     @abstractmethod
     def scores(self, rows: Floats) -> Floats:
-        """(rows, 1), for a matrix of 0 and 1 in any numeric dtype."""
+        """(rows, scores), for a matrix of 0 and 1 in any numeric dtype."""
 
     def error(self, rows: Floats) -> float:
         return 0.0
 
     def predict(self, rows: Floats) -> Ints:
-        return (self.scores(rows)[:, 0] > self.boundary).astype(np.int64)
+        bits = (self.scores(rows) > self.boundary).astype(np.int64)
+        return bits if self.score_count > 1 else bits[:, 0]
 
     def chances(self, rows: Floats) -> Floats:
         return np.eye(2)[self.predict(rows)]

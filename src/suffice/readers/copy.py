@@ -40,7 +40,10 @@ class Copy:
             self.model = scorer
         else:
             self.model = Mixture(scorer, reading.columns)
-        self.score_count = 1 if isinstance(scorer, tuple | BitModel) else len(scorer.intercept)
+        if isinstance(scorer, BitModel):
+            self.score_count = scorer.score_count
+        else:
+            self.score_count = 1 if isinstance(scorer, tuple) else len(scorer.intercept)
 
     def predict(self, rows: Floats) -> NDArray[Any]:
         """By the user's own model, as are the next three."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from suffice.columns.column import BitColumns
 from suffice.errors import UnsupportedModel
+from suffice.models.bit_network import BitNetwork
 from suffice.models.bits import BitModel
 from suffice.models.link import Link
 from suffice.models.perceptron import Perceptron
@@ -23,9 +24,9 @@ def read_document(document: Mapping[str, Any]) -> Reading:
         return read_object(Diagram(document["nodes"], document["root"], document["n_features"]))
     if kind == "perceptron":
         return read_object(Perceptron(document["weights"], document["bias"]))
-    known = 'The JSON models that are read have the type "fbdd" or "perceptron".'
     if kind == "mlp":
-        raise UnsupportedModel(f'Networks (the type "mlp") are not supported. {known}')
+        return read_object(BitNetwork(document.get("weights"), document.get("biases")))
+    known = 'The JSON models that are read have the type "fbdd", "perceptron" or "mlp".'
     raise UnsupportedModel(f"This model has the unknown type {kind!r:.60}. {known}")
 
 

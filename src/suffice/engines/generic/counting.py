@@ -95,22 +95,20 @@ def count_pairs(
     engine: Engine, start: Part, decision: Decision, held: Bools, measure: Measure, budget: Budget
 ) -> Bounds:
     """Given the held features, the chance that two draws of the rest agree is a sum of squares."""
-    # Within a tolerance there are no classes to sum over, so the first draw is split as well.
-    fixed = engine.columns(held if decision.classes is not None else held | True)
+    # A tolerance or a tuple has no list of classes to sum over, so the first draw is split as well.
+    classes = None if decision.tuples else decision.classes
+    fixed = engine.columns(held if classes is not None else held | True)
 
     def settle(part: Part) -> tuple[Bounds | None, Floats | None]:
         goal, other = decision.other_than(decision.outcomes(part.point[None]).item()), None
-        if (
-            decision.classes is not None
-            and (other := find(engine, part, goal, budget)).exists is False
-        ):
+        if classes is not None and (other := find(engine, part, goal, budget)).exists is False:
             return ALL, None
         hint = other.points[0] if other and other.exists else None
         if halves(engine, part, fixed, hint) or not is_one_cell(engine, part, fixed):
             return None, hint
-        if decision.classes is None:
+        if classes is None:
             return engine.count(part.point, held, goal, measure, budget), None
-        goals = [decision.other_than(c) for c in range(len(decision.classes))]
+        goals = [decision.other_than(c) for c in range(len(classes))]
         shares = []
         for i, goal in enumerate(goals[:-1]):
             with budget.keeping_back(1 - 1 / (len(goals) - 1 - i)):

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
-from fractions import Fraction
 from functools import cached_property
 from itertools import chain
 
@@ -90,10 +88,7 @@ def stretches(model: Perceptron, goal: Goal) -> list[Stretch]:
     for option in goal.options:
         low, high = -model.size, model.size
         for below in option:
-            ((_, sign),), bound = below.terms, Fraction(below.bound)
-            tie = goal.accepts(sign * bound) if below.tie is None else below.tie
-            units = bound * model.denominator
-            most = math.floor(units) if tie else math.ceil(units) - 1
+            ((_, sign),), most = below.terms, model.most_units(below, goal)
             low, high = (low, min(high, most)) if sign > 0 else (max(low, -most), high)
         if low <= high:
             found.append((low, high))

@@ -1,0 +1,1 @@
+"""ReLU networks over bits, in exact arithmetic."""
