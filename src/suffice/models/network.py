@@ -33,6 +33,7 @@ class Layer:
     size: Floats
     size_bias: Floats
     single_paths: bool = False  # No weight is a sum over several paths, which could cancel.
+    additions: int = 0  # those of the roundings that add up the products just as they stand
 
     @staticmethod
     def plain(weights: Floats, bias: Floats, leak: float) -> Layer:
@@ -75,6 +76,23 @@ class Network:
         smallest = np.finfo(np.float32 if self.roundoff > _OWN_ROUNDOFF else np.float64).tiny
         return float(smallest) * 2.0**24
 
+    def first_error(self, below: Floats, above: Floats) -> Floats:
+        """Of the first layer, for inputs from `-below` to `above`, neither of which is negative.
+
+        In any order, no partial sum passes the total of the terms of one sign, and an addition is
+        off by half a last digit of its result. On a wide layer that is about a third of the usual
+        bound, which is too close to the effect of one input.
+        """
+        layer, relative = self.layers[0], self.relative_errors[0]
+        size = np.maximum(below, above) @ layer.size.T + layer.size_bias
+        if not layer.additions:
+            return np.asarray(relative * size + self.underflow)
+        both, balance = (above + below) @ layer.size.T, (above - below) @ layer.weights.T
+        peak = ((both + np.abs(balance)) / 2 + layer.size_bias) * (1 + 2 * relative)
+        binade = np.where(np.isfinite(peak), np.ldexp(0.5, np.frexp(peak)[1]), np.inf)
+        spared = (layer.additions - 1) * self.roundoff * np.maximum(size - binade, 0.0)
+        return np.asarray(relative * size - spared + self.underflow)
+
     def scores(self, rows: Floats) -> Floats:
         values = self.inputs.all(rows)
         for layer in self.layers:
@@ -83,15 +101,15 @@ class Network:
 
     def error(self, rows: Floats) -> Floats:
         values = self.inputs.all(rows)
-        error: Floats | None = None
-        for layer, relative in zip(self.layers, self.relative_errors, strict=True):
-            own = relative * (np.abs(values) @ layer.size.T + layer.size_bias) + self.underflow
-            error = own if error is None else own + (1 + relative) * (error @ layer.size.T)
+        error = self.first_error(np.maximum(-values, 0.0), np.maximum(values, 0.0))
+        for at, (layer, relative) in enumerate(zip(self.layers, self.relative_errors, strict=True)):
+            if at:
+                own = relative * (np.abs(values) @ layer.size.T + layer.size_bias) + self.underflow
+                error = own + (1 + relative) * (error @ layer.size.T)
             values = values @ layer.weights.T + layer.bias
             # A neuron that is off for certain passes on only its leak.
             error *= np.where(values + error <= 0, abs(layer.leak), max(1, abs(layer.leak)))
             values = _activated(values, layer.leak)
-        assert error is not None
         return np.asarray(error.max(axis=1))
 
 

@@ -86,11 +86,12 @@ class Atoms:
         self._ends = self.lo, self.hi
         first = model.layers[0]
         self.bias: Floats = first.weights @ inputs + first.bias
+        drift = _SCALER_ROUNDINGS * model.roundoff * self._cancelled
+        reach = np.tile(self._size + drift, (2, 1))
+        reach[:, layout.input_of[bare]] = np.maximum([-low[bare], high[bare]], 0.0)
         # The little more covers moves that are measured from the row, and not from zero.
-        size = first.size @ self._size + first.size_bias
-        self.error: Floats = (model.relative_errors[0] + 2.0**-44) * size + model.underflow
-        if self._cancelled.any():
-            self.error += _SCALER_ROUNDINGS * model.roundoff * (first.size @ self._cancelled)
+        more = first.size @ (2.0**-44 * self._size + drift) + 2.0**-44 * first.size_bias
+        self.error: Floats = model.first_error(*reach) + more
 
     def _rescale(self, scaled: Bools, low: Floats, high: Floats) -> None:
         """For columns that reach the first layer along one line, as through a scaler."""

@@ -74,6 +74,8 @@ class Chain:
         """`extra` counts roundings beyond those of the sum, to which a zero adds none."""
         terms = int((matrix != 0).sum(axis=1).max()) + bool(bias.any())
         bias = np.broadcast_to(bias, shape).ravel()
+        self._additions = terms if self._as_they_stand and not extra else 0
+        self._as_they_stand = False
         self._step(matrix, bias, np.abs(bias), terms + extra, shape)
 
     def dense(self, weights: Floats, bias: Floats, extra: int = 0) -> None:
@@ -93,6 +95,8 @@ class Chain:
         require(math.prod(shape) == self.count, f"it spreads values of {self.shape} over {shape}")
         size = np.abs(shift) if shift_size is None else shift_size
         factor, shift, size = (np.broadcast_to(own, shape).ravel() for own in (factor, shift, size))
+        self._as_they_stand &= not size.any()
+        self._additions *= bool((np.abs(factor) == 1).all())
         self._step(sparse.diags_array(factor, format="csr"), shift, size, roundings, shape)
 
     def activate(self, leak: float) -> None:
@@ -122,6 +126,8 @@ class Chain:
         self._weights = self._size = sparse.eye_array(self.count, format="csr")
         self._bias = self._size_bias = np.zeros(self.count)
         self._roundings, self._single_paths = 0, True
+        # Whether each value is still a multiple of one input, and the length of a sum of such.
+        self._as_they_stand, self._additions = True, 0
 
     def _step(
         self, matrix: Matrix, bias: Floats, size: Floats, roundings: int, shape: tuple[int, ...]
@@ -152,9 +158,8 @@ class Chain:
         if roundings * self.roundoff > 0.25:
             raise UnsupportedModel("This network has sums too long to bound their rounding errors.")
         weights, size = _as_array(self._weights), _as_array(self._size)
-        self._layers.append(
-            Layer(weights, self._bias, leak, roundings, size, self._size_bias, self._single_paths)
-        )
+        errors = roundings, size, self._size_bias, self._single_paths, self._additions
+        self._layers.append(Layer(weights, self._bias, leak, *errors))
 
 
 def _never_branches(matrix: Matrix) -> bool:

@@ -171,8 +171,10 @@ def _windows(chain: Chain, given: Attributes, sizes: Any) -> list[Window]:
 def _gemm(chain: Chain, given: Attributes, weights: Floats, bias: Floats | None = None) -> None:
     if given.get("transA"):
         chain.rearrange(chain.places.T)
-    weights = given.get("alpha", 1.0) * (weights if given.get("transB") else weights.T)
-    chain.dense(weights, np.zeros(()) if bias is None else given.get("beta", 1.0) * bias, extra=2)
+    alpha, beta = given.get("alpha", 1.0), given.get("beta", 1.0)
+    weights = alpha * (weights if given.get("transB") else weights.T)
+    shift = np.zeros(()) if bias is None else beta * bias
+    chain.dense(weights, shift, extra=0 if alpha == beta == 1 else 2)
 
 
 def _conv(chain: Chain, given: Attributes, kernels: Floats, bias: Floats | None = None) -> None:
