@@ -213,3 +213,34 @@ def test_a_cut_off_onnx_file_is_called_damaged(tmp_path):
         (tmp_path / "net.onnx").write_bytes(whole[:length])
         with pytest.raises(BadInput, match="damaged"):
             read(tmp_path / "net.onnx")
+
+
+def wide_layer(weights):
+    net = nn.Linear(len(weights), 1, bias=False)
+    net.weight.data = torch.tensor(np.array([weights], np.float32))
+    return Copy(read(net)).model
+
+
+def test_the_error_of_a_wide_layer_covers_the_worst_order_and_little_more():
+    """Each small term is lost against the first, and the last one cancels that."""
+    terms = np.array([1.0, *[2.0**-24] * 998, -1.0], np.float32)
+    lost = terms.astype(float).sum() - np.cumsum(terms)[-1]
+    assert lost < wide_layer(terms).error(np.ones((1, 1000)))[0] < 1.1 * lost
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_error_of_a_box_covers_that_of_its_rows(seed):
+    random = np.random.default_rng(seed)
+    model, (below, above) = wide_layer(random.normal(size=50)), random.random((2, 50))
+    rows = np.where(random.random((200, 50)) < 0.5, -below, above)
+    rows[0] = np.where(model.layers[0].weights[0] > 0, above, -below)
+    assert (model.error(rows) <= model.first_error(below, above) * (1 + 1e-12)).all()
+
+
+def test_a_wide_float32_network_has_reasons_that_are_proved_minimal():
+    torch.manual_seed(0)
+    net = nn.Sequential(nn.Linear(784, 10), nn.ReLU(), nn.Linear(10, 4))
+    explainer = Explainer(net, domain=Range(0, 1), radius=0.05)
+    reasons = [explainer.why(row, time_limit=None) for row in np.abs(rows_of((784,), 6)) ** 8]
+    assert all(reason.complete for reason in reasons)
+    assert any(len(reason.features) > 20 for reason in reasons)

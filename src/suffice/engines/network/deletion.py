@@ -23,8 +23,9 @@ from suffice.engines.network.search import WORK_A_STEP
 
 _MOST_GUESSES = 24
 _MOST_GUIDES = 8
-_ORDERS, _MOST_ORDERS = 4, 12  # More are tried while each ends too close to the rounding band.
-_BALANCINGS, _MANY = 24, 16
+_ORDERS, _MOST_ORDERS = 4, 24  # More are tried while each ends too close to the rounding band.
+_BALANCING_AFTER, _BALANCINGS, _MANY = 12, 24, 16
+_SOONER = 0.6  # A feature that ends within the band is ranked as this much less of a loss.
 _FEATURES_A_SLICE = 64
 
 
@@ -43,6 +44,11 @@ class Deletion:
         self.box = checker.region(np.ones(len(self.atoms.lo), bool))
         self.scratch = new_pass(self.net)
         self.guides: list[tuple[int, Floats]] = []
+        self._favour, self._random = np.ones(len(self.atoms.starts) - 1), np.random.default_rng(0)
+
+    def free_sooner(self, features: Ints) -> None:
+        """In later orders. Only features that do more than the band can be shown to be needed."""
+        self._favour[features] *= _SOONER
 
     def _descend(self, option: int, free: Bools, point: Floats, polish: bool) -> float:
         goal, sums = -np.inf if polish else np.inf, self.checker.options[option]
@@ -99,14 +105,14 @@ class Deletion:
     def best_order(self, order: Ints, budget: Budget) -> Ints:
         """Rank by what each feature costs the nearest sums at their worst points, and again."""
         held, points = np.ones(len(order), bool), np.zeros_like(self.checker.points)
-        best, score, random = order, (True, np.inf), np.random.default_rng(0)
+        best, score, random = order, (True, np.inf), self._random
         weights = np.zeros(len(order))
         for attempt in range(_MOST_ORDERS):
             if attempt >= _ORDERS and not score[0]:
                 break
             weights = weights / 2 + self._losses(points)
             jitter = random.uniform(0.9, 1.1, len(order)) if attempt >= _ORDERS else 1.0
-            trial = np.argsort(weights * jitter, kind="stable")
+            trial = np.argsort(weights * self._favour * jitter, kind="stable")
             if (guess := self.guess(held, trial, budget)) is None:
                 return best if attempt else trial
             points, size = guess.pool.point[: len(points)], len(order) - len(guess.freed)
@@ -116,11 +122,13 @@ class Deletion:
                 kept[guess.freed] = False
                 again = self.guess(kept, guess.unclear, budget)
                 unclear = again is None or len(again.needed) < len(guess.unclear)
+                if again is not None and attempt >= _ORDERS - 1:
+                    self.free_sooner(np.setdiff1d(guess.unclear, again.needed))
             if (unclear, size) < score:
                 best, score = trial, (unclear, size)
             if size == 0:
                 break
-            if attempt == _ORDERS - 1 and score[0] and 2 * len(guess.unclear) > size > _MANY:
+            if attempt == _BALANCING_AFTER and score[0] and 2 * len(guess.unclear) > size > _MANY:
                 return self._balanced(best, guess, budget)
         return best
 

@@ -23,6 +23,7 @@ from suffice.models.goal import Goal
 _WORTH_GUESSING = 4  # features
 _PRICE_PRECISION = 2e-4
 _BRIEF = 1000  # steps
+_MOST_RESTARTS, _FEW = 40, 16
 
 
 class NetworkProbe(Probe):
@@ -34,6 +35,9 @@ class NetworkProbe(Probe):
         self._witnesses: dict[bytes, Floats] = {}
         self._last: Floats | None = None
         self._guessing = self._checker.can_hope
+        self._from_all: Bools | None = None  # the set that is being shrunk from all features
+        self._restarts = 0
+        self._ran_out = False  # A check was left open for want of time, and not by the band.
         self._own_order = False  # Once the order is ours, we may depart from it.
         # Patience is meant for checks of about a step; these start by bounding every neuron.
         self._least_patience = 16 + (atoms.entry.size + net.weight.size) * len(net.bias) // 500_000
@@ -50,6 +54,7 @@ class NetworkProbe(Probe):
         if self._last is None or not (checker.witness == atoms.home)[members[atoms.feature]].all():
             with budget.at_most(patience + self._least_patience):
                 if (holds := checker.check(members, budget, deeply=deeply)) is not False:
+                    self._ran_out |= holds is None and budget.exhausted
                     return holds
         self._last = self._witnesses[members.tobytes()] = checker.witness_row
         return False
@@ -62,11 +67,32 @@ class NetworkProbe(Probe):
             return self._deletion.best_order(order, budget)
 
     def sweep(self, members: Bools, order: Ints, add: bool, budget: Budget, patience: int) -> Ints:
+        """An order of our own that ends within the rounding band is given up for another."""
+        if self._own_order and not add and members.all() and len(order) == len(members):
+            self._from_all = members
+        self._ran_out = False
+        left = undecided = self._sweep(members, order, add, budget, patience)
+        with budget.keeping_back(0.5):
+            while members is self._from_all and self._restarts < _MOST_RESTARTS:
+                hopeful = 0 < 2 * len(undecided) <= max(members.sum(), _FEW)
+                if self._ran_out or budget.exhausted or not hopeful:
+                    break
+                self._guessing, self._restarts = True, self._restarts + 1
+                self._deletion.free_sooner(undecided)
+                other = self._deletion.best_order(np.arange(len(members)), budget)
+                trial = np.ones_like(members)
+                undecided = self._sweep(trial, other, add, budget, max(patience, _BRIEF))
+                if not len(undecided) or trial.sum() < members.sum():
+                    members[:], left = trial, undecided
+        return left
+
+    def _sweep(self, members: Bools, order: Ints, add: bool, budget: Budget, patience: int) -> Ints:
         put_off: list[int] = []
         while not add and self._guessing and len(order) >= _WORTH_GUESSING:
             before = members.copy()
             with budget.keeping_back(self._share_for_bounds(len(order), budget)):
                 doubtful = self._deletion.sweep(members, order, budget)
+                self._ran_out |= budget.exhausted
             if doubtful is None:
                 self._guessing = False
                 if self._own_order:  # Linear bounds alone at least give a valid set soon.
