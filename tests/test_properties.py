@@ -21,6 +21,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestClassifier, VotingClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
@@ -34,6 +35,10 @@ MIXED = {"a": [0, 1, 2], "b": [0, 1, np.nan], "c": [0, 1], "job": ["cook", "nurs
 
 def forest(seed):
     return RandomForestClassifier(4, max_depth=3, random_state=seed)
+
+
+def network(seed):
+    return MLPClassifier((5, 4), solver="lbfgs", max_iter=30, random_state=seed)
 
 
 def prepared(model):
@@ -50,8 +55,10 @@ FITTED = {
     "mixture": lambda seed: VotingClassifier(
         [("linear", LogisticRegression()), ("forest", forest(seed))], voting="soft"
     ),
+    "network": network,
     "forest pipeline": lambda seed: prepared(forest(seed)),
     "linear pipeline": lambda seed: prepared(LogisticRegression()),
+    "network pipeline": lambda seed: prepared(network(seed)),
 }
 KINDS = ["fbdd", "perceptron", *FITTED]
 MODELS = settings().max_examples // 6  # of each fitted kind, since fitting takes longest
