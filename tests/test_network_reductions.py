@@ -57,7 +57,8 @@ def test_a_local_reason_becomes_a_global_one(explainer_of):
         labels = scores_of(layers, points[(points[:, fixed] == row[fixed]).all(axis=1)]) > 0
         suffices = bool(labels.min() == labels.max())
         explainer = explainer_of(reductions.sufficient_everywhere(model, row.tolist(), fixed))
-        assert explainer.is_sufficient(fixed).holds is suffices
+        # Whole weights put many neurons' bounds right at 0, which must not slow the search.
+        assert explainer.is_sufficient(fixed, effort=5000).holds is suffices
         seen.add(suffices)
     assert seen == {False, True}
 

@@ -31,6 +31,7 @@ MOST_ENTRIES = 50_000_000  # of a tableau; a larger relaxation is not built, and
 _NODES_A_NEURON = 3  # on one relaxation, before a tighter one is worth building
 _LEAST_WORK = 20_000_000
 _FEW_ATOMS = 4  # With no more than these, halving one beats fixing a neuron.
+_HAIR, _FEW_ERRORS = 1e-9, 1000  # of a neuron's range, and of its own error in float64
 _GAIN = 0.7  # Tighten again if the neurons' looseness has shrunk to this share.
 
 
@@ -115,7 +116,9 @@ class Search:
         walking.narrow(box, _copy(box), _new_walk(box), 0)
 
     def _unstable(self, box: Region) -> np.ndarray:
-        return np.flatnonzero((box.low < 0) & (box.high > 0) & (self.net.leak != 1))
+        """Rows for a neuron that crosses 0 only by rounding would ruin the tableau's scale."""
+        hair = _HAIR * (box.high - box.low) + (0 if self.noisy else _FEW_ERRORS) * box.error
+        return np.flatnonzero((box.low < -hair) & (box.high > hair) & (self.net.leak != 1))
 
     def _looseness(self, box: Region) -> float:
         low, high = box.low[own := self._unstable(box)], box.high[own]

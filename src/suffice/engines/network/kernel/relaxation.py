@@ -93,7 +93,7 @@ def build(
                     spare[atoms + u] += scale
                     top = -low * (lp.chord[u] if side else 1.0)
                     _set_row(lp, 2 * u + side, spare, 0.0, top, top)
-            if open_ or high <= 0:
+            if open_ or high <= -low:  # One that barely crosses 0 is left on its larger side.
                 for c in range(columns + 1):
                     z[c] *= net.leak[j]
             if open_:
