@@ -126,7 +126,8 @@ def test_scikit_learn_networks_predict_and_flip_as_the_model_does(name):
     assert explainer.predict(X).tolist() == model.predict(X).tolist()
     flip = explainer.why_not(X[:1])
     assert flip.complete
-    assert model.predict(flip.row) != model.predict(X[:1])
+    changed = flip.row[None] if isinstance(X, np.ndarray) else flip.row
+    assert model.predict(changed) != model.predict(X[:1])
 
 
 @pytest.mark.parametrize("as_file", [False, True])
@@ -171,6 +172,9 @@ def test_later_training_leaves_the_explainer_alone():
         (lambda x: torch.div(x, 2, rounding_mode="floor"), "rounding_mode"),
         (lambda x: (x, x), "one tensor"),
         (nn.LeakyReLU(-0.5), "slope"),
+        (lambda x: x.clamp(0, 1e9), "clamp"),
+        (lambda x: x.clamp(min=-1e9), "clamp"),
+        (lambda x: torch.prelu(x, torch.arange(4) / 4), "several slopes"),
     ],
 )
 def test_any_other_torch_step_is_refused_by_name(function, named):
@@ -182,6 +186,7 @@ def test_any_other_torch_step_is_refused_by_name(function, named):
     ("function", "named"),
     [
         (torch.tanh, "Tanh"),
+        (nn.ReLU6(), "Clip"),
         (lambda x: x + x.relu(), "skip connection"),
         (lambda x: x.softmax(1) * 2, "softmax before its end"),
         (lambda x: x.half().float(), "Cast"),
@@ -213,3 +218,52 @@ def test_a_cut_off_onnx_file_is_called_damaged(tmp_path):
         (tmp_path / "net.onnx").write_bytes(whole[:length])
         with pytest.raises(BadInput, match="damaged"):
             read(tmp_path / "net.onnx")
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x.clamp(min=0) - torch.arange(4).type_as(x) / 9,
+        lambda x: -x.view(-1, 2, 2).sum(axis=1),
+        lambda x: torch.dropout(x, 0.5, False),
+        lambda x: x.cuda() if x.is_cuda else x.type_as(torch.ones(1)),
+        nn.PReLU(),
+    ],
+)
+def test_other_spellings_of_a_layer_are_copied(function, as_file, tmp_path):
+    torch.manual_seed(0)
+    net, rows = Calling(function).eval(), rows_of((4,))
+    model = exported(net, (4,), tmp_path / "net.onnx") if as_file else net
+    assert_agrees(model, rows, np.vstack([run(net, row[None]) for row in rows]))
+
+
+def test_a_hook_may_keep_a_copy_of_what_it_sees():
+    (net, shape), kept = torch_nets.build("dense"), []
+    for layer in net:
+        layer.register_forward_hook(lambda _, __, output: kept.append(output.detach().clone()))
+    assert_agrees(net, rows_of(shape), run(net, rows_of(shape)))
+
+
+def test_a_copy_from_before_a_step_in_place_is_a_second_path():
+    with pytest.raises(UnsupportedModel, match="second path"):
+        read(Calling(lambda x: (x.clone(), x.relu_())[0] * 2))
+
+
+def test_a_network_that_seldom_takes_another_path_at_random_is_refused():
+    with pytest.raises(BadInput, match="random numbers"):
+        read(Calling(lambda x: -x if torch.rand(1) < 1e-5 else x))
+
+
+def test_rows_of_the_wrong_shape_are_not_read_as_more_classes():
+    with pytest.raises(BadInput, match="one score for each class"):
+        read(torch_nets.build("pruned")[0], rows_of((3, 4)))
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1e6])
+def test_the_scale_of_bare_scores_changes_no_reason(scale):
+    net = nn.Sequential(nn.Linear(3, 2, bias=False), nn.ReLU(), nn.Linear(2, 2, bias=False))
+    net[0].weight.data = scale * torch.tensor([[4.0, -1.0, 0.0], [0.0, 1.0, 1.0]])
+    net[2].weight.data = torch.eye(2)
+    reason = Explainer(net, domain=Range(0, 1)).why([0.9, 0.5, 0.5], time_limit=2)
+    assert (reason.features, reason.complete) == ((0,), True)

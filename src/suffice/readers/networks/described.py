@@ -32,11 +32,13 @@ def describe(
     require_sane_counts(inputs, chain.count)
     fitting = min(float(chain.floats.max) / 8, _LARGEST_COMPARED)
     largest = chain.largest_input(_LARGEST_REPORTED if classes is None else fitting)
+    # Bare scores are compared as they are, so no rounding merges two that are tiny.
+    compared = link == "identity" and chain.count > 1
     return Reading(
         title=title,
         columns=make_columns(names, inputs, takes_missing=False, largest=largest),
         scorer=layers,
-        link=Link(link, roundoff=chain.roundoff),
+        link=Link() if compared else Link(link, roundoff=chain.roundoff),
         classes=classes,
         importance=importance(layers),
         original=original,

@@ -43,18 +43,23 @@ def read_object(model: torch.nn.Module, data: Any, shape: Any) -> Reading:
     batch = (1, *(_shape(module, data) if shape is None else checked_shape(shape)))
     chain = Chain(batch, _DTYPES[dtype])
     row = torch.zeros(batch, dtype=dtype)
-    follower = Follower(chain, row)
+    follower, random_state = Follower(chain, row), torch.get_rng_state()
     try:
         with torch.no_grad(), follower:
             output = module(row)
     except SufficeError:
         raise
-    except (RuntimeError, TypeError, ValueError, IndexError) as error:
+    except (RuntimeError, TypeError, ValueError, IndexError, AssertionError) as error:
         raise BadInput(
             f"This {title} does not run on a row of shape {batch[1:]}: "
             f"{str(error).strip().partition(chr(10))[0][:200]}. {_ASK_SHAPE}"
         ) from error
-    if output is not follower.last:
+    if not torch.equal(random_state, torch.get_rng_state()):
+        raise BadInput(
+            f"This {title} draws random numbers as it runs, so a row has no prediction of its own. "
+            "Call its eval() first, and run it once if it has lazy layers."
+        )
+    if not follower.is_current(output):
         raise steps.unknown_step("a result other than the one tensor of its last step")
     original = _Original(module, batch, _DTYPES[dtype], follower.ending != "identity")
     return describe_tensors(title, chain, follower.ending, original)

@@ -185,10 +185,19 @@ def _average_pool(chain: Chain, given: Attributes) -> None:
     steps.pool(chain, windows, bool(given.get("count_include_pad")), bool(given.get("ceil_mode")))
 
 
-def _reduce_mean(chain: Chain, given: Attributes, axes: Floats | None = None) -> None:
-    listed = given.get("axes", []) if axes is None else axes.astype(int).ravel().tolist()
-    if listed or not given.get("noop_with_empty_axes"):
-        steps.mean(chain, listed or range(len(chain.shape)), bool(given.get("keepdims", 1)))
+def _reducing(step: steps.Reduction) -> Callable[..., None]:
+    def lower(chain: Chain, given: Attributes, axes: Floats | None = None) -> None:
+        listed = given.get("axes", []) if axes is None else axes.astype(int).ravel().tolist()
+        if listed or not given.get("noop_with_empty_axes"):
+            step(chain, listed or range(len(chain.shape)), bool(given.get("keepdims", 1)))
+
+    return lower
+
+
+def _clip(chain: Chain, given: Attributes, *ends: Floats | None) -> None:
+    """Before opset 11, the ends were attributes."""
+    stated = (np.array(given[end]) if end in given else None for end in ("min", "max"))
+    steps.clip(chain, *(ends or stated))
 
 
 def _batch_norm(chain: Chain, given: Attributes, *constants: Floats) -> None:
@@ -214,10 +223,14 @@ _LAYERS: dict[str, Callable[..., None]] = {
     "Conv": _conv,
     "AveragePool": _average_pool,
     "GlobalAveragePool": lambda chain, _: steps.mean(chain, range(2, len(chain.shape)), True),
-    "ReduceMean": _reduce_mean,
+    "ReduceMean": _reducing(steps.mean),
+    "ReduceSum": _reducing(steps.total),
     "BatchNormalization": _batch_norm,
     "Dropout": _dropout,
     "Scaler": _scaler,
     "Relu": lambda chain, _: chain.activate(0.0),
+    "Clip": _clip,
+    "Neg": lambda chain, _: steps.negate(chain),
+    "PRelu": lambda chain, _, slopes: steps.learned_leak(chain, slopes),
     "LeakyRelu": lambda chain, given: chain.activate(given.get("alpha", float(np.float32(0.01)))),
 }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -16,6 +16,8 @@ from suffice.readers.networks.chain import Chain, require_modest
 from suffice.readers.refusals import require
 
 _NORM_ROUNDINGS = 8  # the square root, the quotient and the products, however they are folded
+
+Reduction = Callable[[Chain, Sequence[int], bool], None]
 
 
 def unknown_step(name: str) -> UnsupportedModel:
@@ -117,6 +119,12 @@ def mean(chain: Chain, axes: Sequence[int], keeps_axes: bool) -> None:
         chain.reshape(tuple(own for axis, own in enumerate(chain.shape) if axis not in gone))
 
 
+def total(chain: Chain, axes: Sequence[int], keeps_axes: bool) -> None:
+    before = chain.count
+    mean(chain, axes, keeps_axes)
+    calculate(chain, "mul", np.array(before / chain.count), False)
+
+
 def _average(chain: Chain, shares: Sequence[sparse.csr_array]) -> None:
     outer = chain.shape[: -len(shares)]
     require_modest(math.prod(outer) * math.prod(own.nnz for own in shares))
@@ -139,6 +147,23 @@ def normalize(
         for own in (factor, bias - centre * factor, np.abs(bias) + np.abs(centre * factor))
     )
     chain.scale(factor, shift, _NORM_ROUNDINGS, size)
+
+
+def clip(chain: Chain, low: Floats | None = None, high: Floats | None = None) -> None:
+    """Another way to write a ReLU."""
+    if low is None or low.size != 1 or low.any() or high is not None:
+        raise unknown_step("a clamp or Clip other than from 0 upwards")
+    chain.activate(0.0)
+
+
+def learned_leak(chain: Chain, slopes: Floats) -> None:
+    if slopes.min() != slopes.max():
+        raise unknown_step("a PReLU with several slopes")
+    chain.activate(float(slopes.max()))
+
+
+def negate(chain: Chain) -> None:
+    chain.scale(-np.ones(()), np.zeros(()), roundings=0)
 
 
 def calculate(chain: Chain, operation: str, constant: Floats, constant_first: bool) -> None:

@@ -71,6 +71,11 @@ def require_ending_fits(ending: Ending, chain: Chain, axis: int) -> None:
 
 def describe_tensors(title: str, chain: Chain, ending: Ending, original: TensorOriginal) -> Reading:
     """Without classes of its own, the largest output wins, and a single one is a number."""
+    if chain.count not in (1, *chain.shape):
+        raise BadInput(
+            f"For one row of shape {original.shape[1:]}, this {title} gives an output of shape "
+            f"{chain.shape}, which is not one score for each class. Check the shape of its rows."
+        )
     if original.classes is None and chain.count > 1:
         original.classes = np.arange(chain.count)
     link: Shape = "softmax" if ending == "log_softmax" else ending

@@ -22,11 +22,20 @@ _ENDINGS: dict[str, Ending] = {
     "log_softmax": "log_softmax",
 }
 # These tell nothing of a tensor's values, so `forward` may branch on them.
-_ASKING = {"size", "shape", "dim", "ndim", "numel", "len", "dtype", "device", "is_floating_point"}
+_ASKING = {
+    *("size", "shape", "dim", "ndim", "numel", "len", "dtype", "device", "requires_grad"),
+    *("is_floating_point", "is_cuda", "is_contiguous"),
+}
+# These take only the dtype and the device of a later argument.
+_CASTING = {"to", "type_as"}
+_COPYING = {
+    *_CASTING,
+    *("contiguous", "clone", "detach", "data", "as_tensor", "type", "float", "double", "cpu"),
+}
 _MOVING = {
-    *("view", "reshape", "flatten", "unflatten", "squeeze", "unsqueeze", "contiguous", "clone"),
-    *("permute", "transpose", "movedim", "t", "T", "getitem", "pad", "detach"),
-    *("to", "type", "float", "double", "cpu"),
+    *_COPYING,
+    *("view", "reshape", "flatten", "ravel", "unflatten", "squeeze", "unsqueeze", "expand"),
+    *("permute", "transpose", "swapaxes", "movedim", "t", "T", "getitem", "pad"),
 }
 _ARITHMETIC = {"add": "add", "sub": "sub", "mul": "mul", "div": "div", "truediv": "div"}
 
@@ -46,22 +55,27 @@ def _tensors(given: Any) -> Iterator[torch.Tensor]:
 
 
 class Follower(TorchFunctionMode):  # type: ignore[misc]
-    """Each call must take the result of the one before, beside constants."""
+    """Each call must take the result of the one before, or a copy of it, beside constants."""
 
     def __init__(self, chain: Chain, row: torch.Tensor) -> None:
         super().__init__()
         self.chain, self.last = chain, row
         self.ending: Ending = "identity"
         self._followed = {id(row): row}  # Held, so that no other tensor gets one of these ids.
+        self._current = {id(row)}
+
+    def is_current(self, value: Any) -> bool:
+        return id(value) in self._current
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs, name = kwargs or {}, _name(func)
         ours = [own for own in _tensors([args, [*kwargs.values()]]) if id(own) in self._followed]
-        if not ours or name in _ASKING:
+        if not ours or name in _ASKING or (name in _CASTING and id(args[0]) not in self._followed):
             return func(*args, **kwargs)
         lower = self._lowering(name, func)
-        if len(ours) > 1 or ours[0] is not self.last:
+        if len(ours) > 1 or not self.is_current(ours[0]):
             raise steps.branching(name)
+        self.last = ours[0]
         if not args and kwargs.get("input") is self.last:
             args = (kwargs.pop("input"),)
         if args and args[0] is self.last:
@@ -78,7 +92,8 @@ class Follower(TorchFunctionMode):  # type: ignore[misc]
         if not isinstance(result, torch.Tensor) or result.dtype != self.last.dtype:
             raise steps.unknown_step(f"{name} to another dtype than that of its weights")
         self.chain.reshape(tuple(result.shape))
-        self.last = self._followed[id(result)] = result
+        self._followed[id(result)] = result
+        self._current = {id(result)} | (self._current if name in _COPYING else set())
         return result
 
     def _lowering(self, name: str, func: Any) -> Callable[..., None]:
@@ -141,7 +156,8 @@ def _taking(name: str, lower: Callable[..., None]) -> Callable[..., None]:
 
 def _require_evaluation(name: str, args: Any, kwargs: Any) -> None:
     dropping = "dropout" in name and kwargs.get("p", args[1:2] != (0,))
-    if (dropping or name == "batch_norm") and kwargs.get("training", True):
+    training = args[2] if dropping and len(args) > 2 else kwargs.get("train", True)
+    if (dropping or name == "batch_norm") and kwargs.get("training", training):
         raise BadInput(
             f"This network runs {name} as in training, so a row has no prediction of its own. "
             "Call its eval() first, and let batch norm track running statistics."
@@ -207,8 +223,18 @@ def _adaptive_avg_pool(chain: Chain, axes: int, output_size: Any) -> None:
     steps.pool_to(chain, [size or length for size, length in sizes])
 
 
-def _mean(chain: Chain, _: int, dim: Any = None, keepdim: bool = False) -> None:
-    steps.mean(chain, range(len(chain.shape)) if dim is None else _each(dim, 1), keepdim)
+def _reducing(step: steps.Reduction) -> Callable[..., None]:
+    def lower(
+        chain: Chain, _: int, dim: Any = None, keepdim: bool = False, axis: Any = None
+    ) -> None:
+        given = axis if dim is None else dim
+        step(chain, range(len(chain.shape)) if given is None else _each(given, 1), keepdim)
+
+    return lower
+
+
+def _clamp(chain: Chain, _: int, min: Any = None, max: Any = None) -> None:
+    steps.clip(chain, *(None if own is None else _floats(own) for own in (min, max)))
 
 
 def _batch_norm(
@@ -238,11 +264,16 @@ _LAYERS: dict[str, Callable[..., None]] = {
     "conv": _conv,
     "avg_pool": _avg_pool,
     "adaptive_avg_pool": _adaptive_avg_pool,
-    "mean": _mean,
+    "mean": _reducing(steps.mean),
+    "sum": _reducing(steps.total),
     "batch_norm": _batch_norm,
     "relu": lambda chain, _, inplace=False: chain.activate(0.0),
     "leaky_relu": _leaky_relu,
-    "neg": lambda chain, _: chain.scale(-np.ones(()), np.zeros(()), roundings=0),
+    "prelu": lambda chain, _, weight: steps.learned_leak(chain, _floats(weight)),
+    "clamp": _clamp,
+    "clamp_min": _clamp,
+    "clip": _clamp,
+    "neg": lambda chain, _: steps.negate(chain),
     "dropout": lambda *_, **__: None,
     "alpha_dropout": lambda *_, **__: None,
 }
