@@ -267,3 +267,56 @@ def test_the_scale_of_bare_scores_changes_no_reason(scale):
     net[2].weight.data = torch.eye(2)
     reason = Explainer(net, domain=Range(0, 1)).why([0.9, 0.5, 0.5], time_limit=2)
     assert (reason.features, reason.complete) == ((0,), True)
+
+
+@pytest.mark.parametrize("pick", [np.s_[:], np.s_[0], np.s_[:, 0], np.s_[0, 0]])
+def test_the_first_row_shows_a_convolution_its_shape(pick):
+    torch.manual_seed(0)
+    net = nn.Sequential(nn.Conv2d(1, 2, 2), nn.ReLU(), nn.Flatten(), nn.Linear(12, 3, bias=False))
+    rows, explainer = rows_of((1, 3, 4)), Explainer(net, domain=UNIT)
+    for too_early in explainer.why, lambda: explainer.columns:
+        with pytest.raises(BadInput, match="shape="):
+            too_early()
+    predicted = explainer.predict(rows[pick]).tolist()
+    assert predicted == run(net, rows).argmax(axis=1).tolist()[: len(predicted)]
+    assert len(pickle.loads(pickle.dumps(explainer)).columns) == 12
+
+
+def test_max_pooling_is_refused_before_any_row_is_given():
+    with pytest.raises(UnsupportedModel, match="MaxPool2d"):
+        Explainer(nn.Sequential(nn.Conv2d(1, 2, 2), nn.MaxPool2d(2)), domain=UNIT)
+
+
+class Prepared(nn.Module):
+    def __init__(self, prepare):
+        super().__init__()
+        self.prepare, self.last = prepare, nn.Linear(9, 3)
+
+    def forward(self, x):
+        return self.last(self.prepare(x).reshape(-1, 9))
+
+
+@pytest.mark.parametrize(
+    "prepare", [lambda x: x.transpose(-1, -2), lambda x: x[:, [2, 1, 0]] if x.dim() == 3 else x]
+)
+def test_a_module_that_was_read_flat_refuses_images_that_it_treats_otherwise(prepare):
+    net, rows = Prepared(prepare), rows_of((3, 3))
+    with pytest.raises(BadInput, match=r"shape=\(3, 3\)"):
+        Explainer(net, domain=UNIT).predict(rows)
+    assert_agrees(net, rows, run(net, rows), shape=(3, 3))
+
+
+def clamped_if_possible(x):
+    try:
+        return x.clamp(max=1e30)
+    except Exception:
+        return x
+
+
+@pytest.mark.parametrize(
+    ("prepare", "named"),
+    [(clamped_if_possible, "clamp"), (lambda x: x + (torch.rand(1) < 1e-6), "random")],
+)
+def test_steps_that_the_self_check_would_miss_are_refused(prepare, named):
+    with pytest.raises((UnsupportedModel, BadInput), match=named):
+        read(Prepared(prepare))

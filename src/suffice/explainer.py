@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -53,8 +53,10 @@ from suffice.queries.rules import implies
 from suffice.readers.copy import Copy
 from suffice.readers.load import read
 from suffice.readers.reading import Reading
+from suffice.readers.refusals import NeedsShape
 from suffice.readers.self_check import self_check
 from suffice.search.hitting import load_kernels
+from suffice.waiting import Waiting
 
 _QUERIES: dict[str, Callable[..., batch.Query[Answer]]] = {
     "why": Why,
@@ -101,7 +103,19 @@ class Explainer:
         trust_pickle: bool = False,
     ) -> None:
         if not isinstance(model, Reading):
-            model = read(model, data, shape=shape, trust_pickle=trust_pickle)
+            try:
+                model = read(model, data, shape=shape, trust_pickle=trust_pickle)
+            except NeedsShape as lack:
+                options: dict[str, Any] = {
+                    "domain": domain,
+                    "radius": radius,
+                    "groups": groups,
+                    "classes": classes,
+                }
+                options |= {"threshold": threshold, "tolerance": tolerance}
+                build = partial(Explainer.__init__, self, model, trust_pickle=trust_pickle)
+                self._waiting = Waiting(self, partial(build, **options), lack)
+                return
         copy = Copy(model)
         decision, schema = choose(copy, threshold, tolerance, classes), copy.schema
         seen = None if data is None else schema.many(data).values
@@ -110,6 +124,13 @@ class Explainer:
         domains.require_bounds(copy.model.smooth)
         decision.check(self_check(copy, seen))
         self.__setstate__((decision, features, domains, seen))
+
+    if not TYPE_CHECKING:  # It would hide every misspelled attribute from a type checker.
+
+        def __getattr__(self, name):
+            if name in ("columns", "classes", "domain", "_context") and "_waiting" in vars(self):
+                raise BadInput(self._waiting.message)
+            return object.__getattribute__(self, name)
 
     def __getstate__(self) -> _State:
         """The engine is left out of a pickle, and built again from the rest."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from suffice.columns.tensors import as_tensor
 from suffice.errors import BadInput
 
 Shape = tuple[int, ...]
+CheckAxes = Callable[[Shape], None]
 
 
 class Form(NamedTuple):
@@ -33,11 +35,14 @@ class Layout:
     count: int
     shape: Shape | None = None  # of one row, where the model states it
     takes_images: bool = False  # without a shape, any axes will do that hold `count` values
+    check_axes: CheckAxes | None = None
 
     def flatten(self, array: NDArray[Any], device: str | None) -> tuple[NDArray[Any], Form | None]:
         """One flat row or a table of them, and the form of a changed row if that is not flat."""
         flat, axes = (self.count,), self._row_axes(array.shape)
         if axes is not None:
+            if self.check_axes is not None:
+                self.check_axes(axes)
             array = array.reshape(-1, self.count)
         if self.shape is not None:
             return array, Form(self.shape, device)

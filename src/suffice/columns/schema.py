@@ -14,7 +14,7 @@ from suffice.columns import categories, names
 from suffice.columns.cells import Cells
 from suffice.columns.column import BitColumns, Column, Name, kinds_of
 from suffice.columns.containers import as_source, is_polars
-from suffice.columns.layout import Layout, Shape
+from suffice.columns.layout import CheckAxes, Layout, Shape
 from suffice.columns.rows import Rows
 from suffice.columns.tensors import device_of
 from suffice.columns.values import show
@@ -25,7 +25,12 @@ __all__ = ["Rows", "Schema"]
 
 class Schema:
     def __init__(
-        self, columns: Sequence[Column], shape: Shape | None = None, *, network: bool = False
+        self,
+        columns: Sequence[Column],
+        shape: Shape | None = None,
+        check_axes: CheckAxes | None = None,
+        *,
+        network: bool = False,
     ) -> None:
         self.columns, kinds = columns, kinds_of(columns)
         self.names: tuple[Name, ...] = tuple(
@@ -45,7 +50,7 @@ class Schema:
         self.ignored = each([column.ignored for column in kinds])
         self._cells = Cells(self.columns)
         unlabelled = not (self.named or self._cells.has_categories)
-        self.layout = Layout(len(columns), shape, takes_images=network and unlabelled)
+        self.layout = Layout(len(columns), shape, network and unlabelled, check_axes)
         self._gaps = {at: None for at, column in enumerate(kinds) if column.gap == "None"}
         self._rounds_arrays = any(column.rounds_integer_arrays for column in kinds)
         self._rounds_frames = any(column.rounds_integer_frames for column in kinds)

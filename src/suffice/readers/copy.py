@@ -26,7 +26,10 @@ class Copy:
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
         self.schema = Schema(
-            reading.columns, reading.shape, network=isinstance(reading.scorer, Layers)
+            reading.columns,
+            reading.shape,
+            reading.check_axes,
+            network=isinstance(reading.scorer, Layers),
         )
         scorer, inputs = reading.scorer, reading.inputs or Unchanged(len(reading.columns))
         self.model: Model

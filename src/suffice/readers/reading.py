@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -68,3 +68,5 @@ class Reading:
     # tie to the first class. Ties among pure leaves are then decided without asking the original.
     plain_vote: bool = False
     shape: tuple[int, ...] | None = None  # of one row, where a network takes more than one axis
+    # Refuses rows along axes for which the model computes something else than it was read to.
+    check_axes: Callable[[tuple[int, ...]], None] | None = None

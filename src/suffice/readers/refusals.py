@@ -20,6 +20,14 @@ class Damaged(Exception):
     """A model contradicts its own format. `read` adds which model it is, and the way out."""
 
 
+class NeedsShape(BadInput):
+    """A network does not tell the shape of its rows, and nor does anything else that was given."""
+
+
+class WrongShape(BadInput):
+    """A network does not run on rows of the shape that was tried."""
+
+
 def require(condition: bool | np.bool_ | Bools, otherwise: str) -> None:
     if not (condition if isinstance(condition, bool) else condition.all()):
         raise Damaged(otherwise)

@@ -63,12 +63,28 @@ class Follower(TorchFunctionMode):  # type: ignore[misc]
         self.ending: Ending = "identity"
         self._followed = {id(row): row}  # Held, so that no other tensor gets one of these ids.
         self._current = {id(row)}
+        self._failure: Exception | None = None
 
     def is_current(self, value: Any) -> bool:
         return id(value) in self._current
 
+    def run(self, module: torch.nn.Module) -> Any:
+        """The module's output for the row."""
+        with torch.no_grad(), self:
+            output = module(self.last)
+        if self._failure is not None:  # `forward` caught it, and went another way than it would.
+            raise self._failure
+        return output
+
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        kwargs, name = kwargs or {}, _name(func)
+        try:
+            return self._follow(func, args, kwargs or {})
+        except Exception as error:
+            self._failure = self._failure or error
+            raise
+
+    def _follow(self, func: Any, args: Any, kwargs: Any) -> Any:
+        name = _name(func)
         ours = [own for own in _tensors([args, [*kwargs.values()]]) if id(own) in self._followed]
         if not ours or name in _ASKING or (name in _CASTING and id(args[0]) not in self._followed):
             return func(*args, **kwargs)
