@@ -126,7 +126,8 @@ def test_scikit_learn_networks_predict_and_flip_as_the_model_does(name):
     assert explainer.predict(X).tolist() == model.predict(X).tolist()
     flip = explainer.why_not(X[:1])
     assert flip.complete
-    assert model.predict(flip.row) != model.predict(X[:1])
+    changed = flip.row[None] if isinstance(X, np.ndarray) else flip.row
+    assert model.predict(changed) != model.predict(X[:1])
 
 
 @pytest.mark.parametrize("as_file", [False, True])
@@ -171,6 +172,9 @@ def test_later_training_leaves_the_explainer_alone():
         (lambda x: torch.div(x, 2, rounding_mode="floor"), "rounding_mode"),
         (lambda x: (x, x), "one tensor"),
         (nn.LeakyReLU(-0.5), "slope"),
+        (lambda x: x.clamp(0, 1e9), "clamp"),
+        (lambda x: x.clamp(min=-1e9), "clamp"),
+        (lambda x: torch.prelu(x, torch.arange(4) / 4), "several slopes"),
     ],
 )
 def test_any_other_torch_step_is_refused_by_name(function, named):
@@ -182,6 +186,7 @@ def test_any_other_torch_step_is_refused_by_name(function, named):
     ("function", "named"),
     [
         (torch.tanh, "Tanh"),
+        (nn.ReLU6(), "Clip"),
         (lambda x: x + x.relu(), "skip connection"),
         (lambda x: x.softmax(1) * 2, "softmax before its end"),
         (lambda x: x.half().float(), "Cast"),
@@ -244,3 +249,105 @@ def test_a_wide_float32_network_has_reasons_that_are_proved_minimal():
     reasons = [explainer.why(row, time_limit=None) for row in np.abs(rows_of((784,), 6)) ** 8]
     assert all(reason.complete for reason in reasons)
     assert any(len(reason.features) > 20 for reason in reasons)
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x.clamp(min=0) - torch.arange(4).type_as(x) / 9,
+        lambda x: -x.view(-1, 2, 2).sum(axis=1),
+        lambda x: torch.dropout(x, 0.5, False),
+        lambda x: x.cuda() if x.is_cuda else x.type_as(torch.ones(1)),
+        nn.PReLU(),
+    ],
+)
+def test_other_spellings_of_a_layer_are_copied(function, as_file, tmp_path):
+    torch.manual_seed(0)
+    net, rows = Calling(function).eval(), rows_of((4,))
+    model = exported(net, (4,), tmp_path / "net.onnx") if as_file else net
+    assert_agrees(model, rows, np.vstack([run(net, row[None]) for row in rows]))
+
+
+def test_a_hook_may_keep_a_copy_of_what_it_sees():
+    (net, shape), kept = torch_nets.build("dense"), []
+    for layer in net:
+        layer.register_forward_hook(lambda _, __, output: kept.append(output.detach().clone()))
+    assert_agrees(net, rows_of(shape), run(net, rows_of(shape)))
+
+
+def test_a_copy_from_before_a_step_in_place_is_a_second_path():
+    with pytest.raises(UnsupportedModel, match="second path"):
+        read(Calling(lambda x: (x.clone(), x.relu_())[0] * 2))
+
+
+def test_a_network_that_seldom_takes_another_path_at_random_is_refused():
+    with pytest.raises(BadInput, match="random numbers"):
+        read(Calling(lambda x: -x if torch.rand(1) < 1e-5 else x))
+
+
+def test_rows_of_the_wrong_shape_are_not_read_as_more_classes():
+    with pytest.raises(BadInput, match="one score for each class"):
+        read(torch_nets.build("pruned")[0], rows_of((3, 4)))
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1e6])
+def test_the_scale_of_bare_scores_changes_no_reason(scale):
+    net = nn.Sequential(nn.Linear(3, 2, bias=False), nn.ReLU(), nn.Linear(2, 2, bias=False))
+    net[0].weight.data = scale * torch.tensor([[4.0, -1.0, 0.0], [0.0, 1.0, 1.0]])
+    net[2].weight.data = torch.eye(2)
+    reason = Explainer(net, domain=Range(0, 1)).why([0.9, 0.5, 0.5], time_limit=2)
+    assert (reason.features, reason.complete) == ((0,), True)
+
+
+@pytest.mark.parametrize("pick", [np.s_[:], np.s_[0], np.s_[:, 0], np.s_[0, 0]])
+def test_the_first_row_shows_a_convolution_its_shape(pick):
+    torch.manual_seed(0)
+    net = nn.Sequential(nn.Conv2d(1, 2, 2), nn.ReLU(), nn.Flatten(), nn.Linear(12, 3, bias=False))
+    rows, explainer = rows_of((1, 3, 4)), Explainer(net, domain=UNIT)
+    for too_early in explainer.why, lambda: explainer.columns:
+        with pytest.raises(BadInput, match="shape="):
+            too_early()
+    predicted = explainer.predict(rows[pick]).tolist()
+    assert predicted == run(net, rows).argmax(axis=1).tolist()[: len(predicted)]
+    assert len(pickle.loads(pickle.dumps(explainer)).columns) == 12
+
+
+def test_max_pooling_is_refused_before_any_row_is_given():
+    with pytest.raises(UnsupportedModel, match="MaxPool2d"):
+        Explainer(nn.Sequential(nn.Conv2d(1, 2, 2), nn.MaxPool2d(2)), domain=UNIT)
+
+
+class Prepared(nn.Module):
+    def __init__(self, prepare):
+        super().__init__()
+        self.prepare, self.last = prepare, nn.Linear(9, 3)
+
+    def forward(self, x):
+        return self.last(self.prepare(x).reshape(-1, 9))
+
+
+@pytest.mark.parametrize(
+    "prepare", [lambda x: x.transpose(-1, -2), lambda x: x[:, [2, 1, 0]] if x.dim() == 3 else x]
+)
+def test_a_module_that_was_read_flat_refuses_images_that_it_treats_otherwise(prepare):
+    net, rows = Prepared(prepare), rows_of((3, 3))
+    with pytest.raises(BadInput, match=r"shape=\(3, 3\)"):
+        Explainer(net, domain=UNIT).predict(rows)
+    assert_agrees(net, rows, run(net, rows), shape=(3, 3))
+
+
+def clamped_if_possible(x):
+    try:
+        return x.clamp(max=1e30)
+    except Exception:
+        return x
+
+
+@pytest.mark.parametrize(
+    ("prepare", "named"),
+    [(clamped_if_possible, "clamp"), (lambda x: x + (torch.rand(1) < 1e-6), "random")],
+)
+def test_steps_that_the_self_check_would_miss_are_refused(prepare, named):
+    with pytest.raises((UnsupportedModel, BadInput), match=named):
+        read(Prepared(prepare))

@@ -127,7 +127,8 @@ class Chain:
         self._bias = self._size_bias = np.zeros(self.count)
         self._roundings, self._single_paths = 0, True
         # Whether each value is still a multiple of one input, and the length of a sum of such.
-        self._as_they_stand, self._additions = True, 0
+        self._as_they_stand: bool = True
+        self._additions: int = 0
 
     def _step(
         self, matrix: Matrix, bias: Floats, size: Floats, roundings: int, shape: tuple[int, ...]
