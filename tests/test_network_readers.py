@@ -320,3 +320,17 @@ def clamped_if_possible(x):
 def test_steps_that_the_self_check_would_miss_are_refused(prepare, named):
     with pytest.raises((UnsupportedModel, BadInput), match=named):
         read(Prepared(prepare))
+
+
+def test_a_skl2onnx_regressor_of_several_targets_is_no_classifier():
+    X = load_iris().data.astype(np.float32)
+    model = MLPRegressor(hidden_layer_sizes=(3,), max_iter=2).fit(X, X[:, :2])
+    with pytest.raises(UnsupportedModel, match="target"):
+        read(to_onnx(model, X[:1]))
+
+
+def test_a_graph_that_onnxruntime_rejects_is_a_clear_error():
+    model = keras_like()
+    model.graph.output[0].type.tensor_type.elem_type = TensorProto.INT64
+    with pytest.raises(BadInput, match="onnxruntime cannot run"):
+        Explainer(model, domain=UNIT)

@@ -16,7 +16,7 @@ from suffice.readers.networks.chain import Chain
 from suffice.readers.networks.onnx_nodes import Walker, session
 from suffice.readers.networks.tensors import TensorOriginal, checked_shape, describe_tensors
 from suffice.readers.reading import Reading
-from suffice.readers.refusals import require
+from suffice.readers.refusals import require, several_targets
 
 _DTYPES = {onnx.TensorProto.FLOAT: np.float32, onnx.TensorProto.DOUBLE: np.float64}
 
@@ -83,7 +83,16 @@ def read_object(model: onnx.ModelProto, shape: Any) -> Reading:
             walker.roles or output.name != walker.scores
         ):
             raise steps.unknown_step(f"the output {output.name!r}, which is not its last step")
+    if model.producer_name == "skl2onnx" and not walker.roles and chain.count > 1:
+        raise several_targets("scikit-learn")
     original = _Original(walker, row, batch, dtype)
+    try:
+        original.predict(np.zeros(batch))
+    except Exception as error:  # Those of onnxruntime share no other base.
+        raise BadInput(
+            f"onnxruntime cannot run this ONNX model: {str(error).strip().splitlines()[0][:300]} "
+            "Export it again, or pass the fitted model itself."
+        ) from error
     return describe_tensors("ONNX model", chain, walker.ending, original)
 
 
