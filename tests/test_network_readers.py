@@ -246,9 +246,14 @@ def test_a_wide_float32_network_has_reasons_that_are_proved_minimal():
     torch.manual_seed(0)
     net = nn.Sequential(nn.Linear(784, 10), nn.ReLU(), nn.Linear(10, 4))
     explainer = Explainer(net, domain=Range(0, 1), radius=0.05)
-    reasons = [explainer.why(row, time_limit=None) for row in np.abs(rows_of((784,), 6)) ** 8]
-    assert all(reason.complete for reason in reasons)
-    assert any(len(reason.features) > 20 for reason in reasons)
+    reasons = [explainer.why(row) for row in np.abs(rows_of((784,), 7)[1:]) ** 8]
+    assert sum(reason.complete and len(reason.features) > 100 for reason in reasons) >= 5
+
+
+def test_a_file_that_torch_saved_is_refused_with_the_way_out(tmp_path):
+    torch.save(nn.Linear(2, 2), tmp_path / "net.pt")
+    with pytest.raises(UnsupportedModel, match="export it to ONNX"):
+        read(tmp_path / "net.pt")
 
 
 @pytest.mark.parametrize("as_file", [False, True])

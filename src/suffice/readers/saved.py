@@ -104,6 +104,11 @@ def _skops(path: Path, data: bytes) -> Any:
 def _require_modest_size(path: Path, data: bytes) -> None:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         sizes = {entry.filename: entry.file_size for entry in archive.infolist()}
+        if any(name.endswith("/data.pkl") for name in sizes):
+            raise UnsupportedModel(
+                f"{path} was saved by torch, and needs its own code to be loaded. Load it in "
+                "Python and pass the module, or export it to ONNX."
+            )
         if "schema.json" not in sizes:
             raise BadInput(f"{path} is a zip archive, but not a skops file. {files.FORMATS}")
         unpacked = sizes["schema.json"]

@@ -37,6 +37,9 @@ class Chain:
     covers a library that folds one step into the weights of another.
     """
 
+    _as_they_stand: bool
+    _additions: int
+
     def __init__(self, shape: tuple[int, ...], dtype: Any) -> None:
         self.shape, self.floats = shape, np.finfo(dtype)
         self.roundoff = float(self.floats.eps) / 2
@@ -127,8 +130,7 @@ class Chain:
         self._bias = self._size_bias = np.zeros(self.count)
         self._roundings, self._single_paths = 0, True
         # Whether each value is still a multiple of one input, and the length of a sum of such.
-        self._as_they_stand: bool = True
-        self._additions: int = 0
+        self._as_they_stand, self._additions = True, 0
 
     def _step(
         self, matrix: Matrix, bias: Floats, size: Floats, roundings: int, shape: tuple[int, ...]
