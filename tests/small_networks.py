@@ -69,6 +69,7 @@ def least(layers, low, high, signs, whole=False, leak=0.0, origin=None):
         y, on = unit[at : at + 2 * len(bias) : 2], unit[at + 1 : at + 2 * len(bias) : 2]
         rows += [y - z, reach[:, None] * on - y, z + reach[:, None] * (unit[-1] - on) - y]
         values, at = leak * z + (1 - leak) * y, at + 2 * len(bias)
+        reach = reach * max(1, abs(leak))
     cost = signs @ (layers[-1][0].T @ values + np.outer(layers[-1][1], unit[-1]))
     if origin is not None:
         moves, distances = unit[:count] - np.outer(origin, unit[-1]), unit[count : 2 * count]

@@ -40,7 +40,8 @@ class Sampled:
             for (weights, bias), leak in zip(self.layers, leaks, strict=True)
         ]
         columns = make_columns(None, INPUTS, takes_missing=False, largest=1e30)
-        model = Network(Layers(tuple(stack), np.finfo(dtype).eps / 2), columns, Unchanged(INPUTS))
+        roundoff = float(np.finfo(dtype).eps) / 2
+        model = Network(Layers(tuple(stack), roundoff), columns, Unchanged(INPUTS))
         self.row = random.uniform(-1, 1, INPUTS).astype(dtype).astype(float)
         self.box = Box(-np.ones(INPUTS), np.ones(INPUTS), *np.zeros((2, INPUTS), bool))
         corners = [*product((-1, 1), repeat=INPUTS)]
