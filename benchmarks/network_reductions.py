@@ -35,7 +35,7 @@ def _tautologies(random: Random) -> None:
     for title, n, terms, expected in cases:
         _show(
             f"{title}: global necessity",
-            reductions.dnf_and_switch(n, terms),
+            reductions.switched_dnf(n, terms),
             lambda e, n=n: e.is_necessary(n, time_limit=TIME_LIMIT),
             expected,
         )
@@ -49,12 +49,12 @@ def _graphs(random: Random, n: int, k: int) -> None:
     for name, own, expected in ("a", planted, True), ("no", partite, False):
         _show(
             f"{n} vertices, {name} {k}-clique: bounded reason",
-            reductions.clique_reason(n, own, k),
+            reductions.clique_network(n, own, k),
             lambda e: e.why([1] * n, at_most=k, time_limit=TIME_LIMIT),
             expected,
         )
     sparse = random.sample(pairs, 2 * n)
-    model, row = reductions.domination_reason(n, sparse), [0] * n
+    model, row = reductions.domination_network(n, sparse), [0] * n
     _show(
         f"{n} vertices, dominating set: smallest reason",
         model,
@@ -63,7 +63,7 @@ def _graphs(random: Random, n: int, k: int) -> None:
     fixed = list(suffice.Explainer(model).why(row).features)
     _show(
         f"{n} vertices, a local check made global",
-        reductions.local_to_global_reason(model, row, fixed),
+        reductions.sufficient_everywhere(model, row, fixed),
         lambda e: e.is_sufficient(fixed, time_limit=TIME_LIMIT),
         True,
     )

@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from small_networks import WEIGHTS, draw_layers, least
 from test_exhaustive import pick
@@ -42,6 +42,7 @@ class Sampled:
         columns = make_columns(None, INPUTS, takes_missing=False, largest=1e30)
         roundoff = float(np.finfo(dtype).eps) / 2
         model = Network(Layers(tuple(stack), roundoff), columns, Unchanged(INPUTS))
+        assume(model.read.all())  # The engine is given only the columns that are read.
         self.row = random.uniform(-1, 1, INPUTS).astype(dtype).astype(float)
         self.box = Box(-np.ones(INPUTS), np.ones(INPUTS), *np.zeros((2, INPUTS), bool))
         corners = [*product((-1, 1), repeat=INPUTS)]
