@@ -27,6 +27,10 @@ FEWER = settings(max_examples=settings().max_examples // 3)
 INPUTS = 5
 
 
+def plain_layer(weights, bias, leak):
+    return Layer(weights, bias, leak, weights.shape[1] + 1, np.abs(weights), np.abs(bias), True)
+
+
 class Sampled:
     """A network, a goal that few of its sampled points meet, and every neuron at those points."""
 
@@ -36,7 +40,7 @@ class Sampled:
         self.layers, self.leak = draw_layers(random, widths, kind), pick(random, LEAKS)
         dtype, leaks = self.layers[0][0].dtype, [self.leak] * (len(widths) - 2) + [1.0]
         stack = [
-            Layer.plain(np.array(weights.T, float, order="C"), bias.astype(float), leak)
+            plain_layer(np.array(weights.T, float, order="C"), bias.astype(float), leak)
             for (weights, bias), leak in zip(self.layers, leaks, strict=True)
         ]
         columns = make_columns(None, INPUTS, takes_missing=False, largest=1e30)

@@ -35,10 +35,6 @@ class Layer:
     single_paths: bool = False  # No weight is a sum over several paths, which could cancel.
     additions: int = 0  # those of the roundings that add up the products just as they stand
 
-    @staticmethod
-    def plain(weights: Floats, bias: Floats, leak: float) -> Layer:
-        return Layer(weights, bias, leak, weights.shape[1] + 1, np.abs(weights), np.abs(bias), True)
-
 
 @dataclass(frozen=True)
 class Layers:

@@ -23,8 +23,6 @@ from suffice.readers.refusals import Damaged, unknown_kind
 _LIBRARIES = {
     "catboost": "catboost",
     "lightgbm": "lightgbm",
-    "onnx": "'suffice[onnx]'",
-    "onnxruntime": "'suffice[onnx]'",
     "sklearn": "scikit-learn",
     "xgboost": "xgboost",
 }
@@ -110,7 +108,7 @@ def _read_object(model: object) -> Reading:
             from suffice.readers.wrappers import read_wrapper
 
             return read_wrapper(model, _read_object)
-        if library in _LIBRARIES and not library.startswith("onnx"):
+        if library in _LIBRARIES:
             reading: Reading = _reader(library).read_object(model)
             return reading
     raise unknown_kind(model)
@@ -139,23 +137,23 @@ def _read_file(path: Path, table: Any, shape: Any, trust_pickle: bool) -> Readin
 
 def _reader(library: str) -> Any:
     """Imported on demand, since each library takes a second or so."""
-    _require_installed(library)
+    _require_installed(library, _LIBRARIES[library])
     return importlib.import_module(f"suffice.readers.from_{library}")
 
 
 def _onnx_reader() -> Any:
-    _require_installed("onnx")
-    _require_installed("onnxruntime")
+    for library in "onnx", "onnxruntime":
+        _require_installed(library, "'suffice[onnx]'")
     return importlib.import_module("suffice.readers.networks.from_onnx")
 
 
-def _require_installed(library: str) -> None:
+def _require_installed(library: str, package: str) -> None:
     try:
         importlib.import_module(library)
     except (ImportError, OSError, ValueError) as error:
         raise UnsupportedModel(
             f"Reading this model needs {library}, which cannot be imported ({_cause(error)}). "
-            f"Install it with: pip install {_LIBRARIES[library]}"
+            f"Install it with: pip install {package}"
         ) from error
 
 
