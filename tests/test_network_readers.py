@@ -1,6 +1,7 @@
 """Networks from scikit-learn, torch and ONNX are copied faithfully, or refused by name."""
 
 import pickle
+from itertools import product
 
 import numpy as np
 import onnx
@@ -15,6 +16,7 @@ from sklearn.datasets import load_iris
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from small_networks import least
 from torch import nn
 from torch_nets import Calling, run
 
@@ -248,6 +250,41 @@ def test_a_wide_float32_network_has_reasons_that_are_proved_minimal():
     explainer = Explainer(net, domain=Range(0, 1), radius=0.05)
     reasons = [explainer.why(row) for row in np.abs(rows_of((784,), 7)[1:]) ** 8]
     assert sum(reason.complete and len(reason.features) > 100 for reason in reasons) >= 5
+
+
+@pytest.mark.parametrize("effort", [300, 3000])
+def test_other_orders_claim_nothing_false_at_any_effort(effort):
+    """The first orders of this row end within the rounding band."""
+    torch.manual_seed(0)
+    net = nn.Sequential(nn.Linear(784, 10), nn.ReLU(), nn.Linear(10, 4))
+    row = np.abs(rows_of((784,), 1)[0]) ** 8
+    reason = Explainer(net, domain=Range(0, 1), radius=0.05).why(row, effort=effort)
+    layers = [[own.detach().double().numpy().T for own in net[i].parameters()] for i in (0, 2)]
+    label = run(net, row).argmax()
+    leads = np.delete(np.eye(4)[label] - np.eye(4), label, axis=0)
+    (first, _), (last, _) = layers
+    low, high = (np.clip(row + move, 0, 1) for move in (-0.05, 0.05))
+    held = np.isin(np.arange(784), reason.features)
+
+    def forced_by(held):
+        box = np.where(held, row, low), np.where(held, row, high)
+        return all(least(layers, *box, lead) > 0 for lead in leads)
+
+    assert forced_by(held)
+    assert reason.complete == (not reason.undecided)
+    # The worst corner for each way that the neurons can be on shows most features to be needed.
+    needed = set(reason.features) - set(reason.undecided)
+    slopes = np.vstack([np.array([*product((0, 1), repeat=10)]) * (last @ own) for own in leads])
+    corners = np.where(slopes @ first.T > 0, low, high)
+    points = np.where(held, row, corners)
+    scores = run(net, points)
+    margins = scores[:, label] - np.delete(scores, label, axis=1).max(axis=1)
+    nearest = margins.argsort()[:200]
+    for feature in needed:
+        moved = points[nearest]
+        moved[:, feature] = corners[nearest, feature]
+        if (run(net, moved).argmax(axis=1) == label).all():
+            assert not forced_by(held & (np.arange(784) != feature))
 
 
 def test_a_file_that_torch_saved_is_refused_with_the_way_out(tmp_path):
