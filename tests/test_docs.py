@@ -79,7 +79,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_every_command_and_option_is_documented():
-    manual = (ROOT / "docs" / "command-line.md").read_text(encoding="utf-8")
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
     for name, command in commands.commands.items():
         options = [param.opts[0] for param in command.params if isinstance(param, click.Option)]
         assert [word for word in [f"suffice {name}", *options] if f"`{word}" not in manual] == []
