@@ -8,14 +8,17 @@ from typing import TYPE_CHECKING, Any
 from suffice.errors import BadInput, SufficeError, Undecided, UnsupportedModel
 
 if TYPE_CHECKING:
+    from suffice.answers.circuit import Circuit, Count
     from suffice.answers.contrast import Contrast
     from suffice.answers.reason import Reason
     from suffice.answers.roles import Roles
     from suffice.answers.share import Share
     from suffice.answers.verdict import Verdict
+    from suffice.circuits import Circuits, HeldOut
     from suffice.columns.features import Observed
     from suffice.columns.patches import patches
     from suffice.columns.values import OneOf, Range
+    from suffice.engines.units.subject import Mean
     from suffice.explainer import Explainer
     from suffice.models.diagram import Diagram
     from suffice.models.perceptron import Perceptron
@@ -23,10 +26,15 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BadInput",
+    "Circuit",
+    "Circuits",
     "Contrast",
+    "Count",
     "Diagram",
     "Distance",
     "Explainer",
+    "HeldOut",
+    "Mean",
     "Observed",
     "OneOf",
     "Perceptron",
@@ -43,10 +51,15 @@ __all__ = [
 
 # Imported on first use, so that `suffice --help` does not wait for pandas and numba.
 _HOMES = {
+    "Circuit": "answers.circuit",
+    "Circuits": "circuits",
     "Contrast": "answers.contrast",
+    "Count": "answers.circuit",
     "Diagram": "models.diagram",
     "Distance": "queries.constraints",
     "Explainer": "explainer",
+    "HeldOut": "circuits",
+    "Mean": "engines.units.subject",
     "Observed": "columns.features",
     "OneOf": "columns.values",
     "Perceptron": "models.perceptron",

@@ -21,6 +21,11 @@ class _Default(float):
 
 
 TIME_LIMIT: float = _Default(DEFAULT_TIME_LIMIT)
+CIRCUIT_TIME_LIMIT: float = _Default(120.0)
+
+
+class OutOfBudget(Exception):
+    """Leaves a search from deep inside. It never reaches the user."""
 
 
 class Limits:

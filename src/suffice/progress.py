@@ -1,10 +1,12 @@
-"""A progress bar on standard error, for batches that take long enough to need one."""
+"""Progress bars on standard error, for work that takes long enough to need one."""
 
 from __future__ import annotations
 
+import math
 import sys
-from collections.abc import Iterator
-from typing import TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 
@@ -27,3 +29,23 @@ def with_progress(
         for chunk in chunks:
             bar.advance(task, len(chunk))
             yield chunk
+
+
+@contextmanager
+def searching(seconds: float, noun: str, show: bool | None) -> Iterator[Callable[[int], None]]:
+    """A bar for the time limit, beside the size of the best circuit, which the search tells it."""
+    if not (sys.stderr.isatty() if show is None else show):
+        yield lambda size: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+    class Clock(BarColumn):
+        def render(self, task: Any) -> Any:
+            task.completed = min(task.elapsed or 0.0, 0.999 * seconds)
+            return super().render(task)
+
+    columns = "{task.description}", Clock(), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Searching", total=seconds if seconds < math.inf else None)
+        yield lambda size: bar.update(task, description=f"Best so far: {size:,} {noun}s")

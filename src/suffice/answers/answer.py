@@ -48,7 +48,7 @@ class Answer(ABC):
         fields = {"answer": type(self).__name__.lower(), **self.summary()}
         fields = fields | self._details()
         fields |= {"single_valued": self.domain.single_valued, "observed": self.domain.observed}
-        result: dict[str, Any] = _jsonable(fields)
+        result: dict[str, Any] = jsonable(fields)
         return result | {"domain": {name: dict(own) for name, own in self.domain.as_json.items()}}
 
     def _details(self) -> dict[str, Any]:
@@ -135,9 +135,9 @@ class SetAnswer(Answer):
         return text
 
 
-def _jsonable(value: Any) -> Any:
+def jsonable(value: Any) -> Any:
     if isinstance(value, Mapping):
-        return {str(key): _jsonable(item) for key, item in value.items()}
+        return {str(key): jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_jsonable(item) for item in value]
-    return _jsonable(value.to_dict()) if hasattr(value, "to_dict") else plain(value)
+        return [jsonable(item) for item in value]
+    return jsonable(value.to_dict()) if hasattr(value, "to_dict") else plain(value)

@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 
 from suffice.arrays import Bools, Floats
-from suffice.budget import Budget
+from suffice.budget import Budget, OutOfBudget
 from suffice.engines.network.atoms import Atoms
 from suffice.engines.network.kernel.state import PLAIN, Net, Region, Sums
 from suffice.engines.network.packing import as_sums
-from suffice.engines.network.search import OutOfBudget, Search
+from suffice.engines.network.search import Search
 from suffice.models.goal import Goal
 from suffice.models.network import Network
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from suffice.arrays import Floats
-from suffice.budget import Budget
+from suffice.budget import Budget, OutOfBudget
 from suffice.engines.network.kernel import walk as walking
 from suffice.engines.network.kernel.bounds import bound_neurons, bound_sums
 from suffice.engines.network.kernel.forward import attack
@@ -33,10 +33,6 @@ _LEAST_WORK = 20_000_000
 _FEW_ATOMS = 4  # With no more than these, halving one beats fixing a neuron.
 _HAIR, _FEW_ERRORS = 1e-9, 1000  # of a neuron's range, and of its own error in float64
 _GAIN = 0.7  # Tighten again if the neurons' looseness has shrunk to this share.
-
-
-class OutOfBudget(Exception):
-    pass
 
 
 class Search:

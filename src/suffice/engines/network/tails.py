@@ -15,11 +15,11 @@ from itertools import count
 import numpy as np
 
 from suffice.arrays import Bools
-from suffice.budget import Budget
+from suffice.budget import Budget, OutOfBudget
 from suffice.engines.network.checker import Checker
 from suffice.engines.network.kernel.state import Region, Sums
 from suffice.engines.network.packing import as_sums
-from suffice.engines.network.search import OutOfBudget, Search
+from suffice.engines.network.search import Search
 from suffice.engines.questions import Bounds
 
 _SLACK = 1e-9  # far above the rounding of any mass or tail

@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from suffice.arrays import Floats
-from suffice.budget import Budget
+from suffice.budget import Budget, OutOfBudget
 from suffice.columns.box import Box
 from suffice.columns.points import inside
 from suffice.decisions.decision import Decision
@@ -20,7 +20,7 @@ from suffice.engines.network.atoms import Atoms, Layout
 from suffice.engines.network.kernel.state import PLAIN, Region, Sums
 from suffice.engines.network.packing import as_sums, at_row, pack
 from suffice.engines.network.paths import rules_out
-from suffice.engines.network.search import OutOfBudget, Search
+from suffice.engines.network.search import Search
 from suffice.engines.questions import NOTHING, UNDECIDED, Found, PairQuestion
 from suffice.models.goal import Below
 from suffice.models.network import Layer, Network

@@ -1,0 +1,1 @@
+"""What every engine for circuits offers, whatever its model."""

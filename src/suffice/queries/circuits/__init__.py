@@ -1,0 +1,1 @@
+"""From a kind of circuit and options to an answer."""
