@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from suffice.columns.features import Observed
     from suffice.columns.patches import patches
     from suffice.columns.values import OneOf, Range
+    from suffice.engines.units.criteria import KL, LogitDifference
     from suffice.engines.units.subject import Mean
     from suffice.explainer import Explainer
     from suffice.models.diagram import Diagram
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from suffice.queries.constraints import Distance
 
 __all__ = [
+    "KL",
     "BadInput",
     "Circuit",
     "Circuits",
@@ -34,6 +36,7 @@ __all__ = [
     "Distance",
     "Explainer",
     "HeldOut",
+    "LogitDifference",
     "Mean",
     "Observed",
     "OneOf",
@@ -59,6 +62,8 @@ _HOMES = {
     "Distance": "queries.constraints",
     "Explainer": "explainer",
     "HeldOut": "circuits",
+    "KL": "engines.units.criteria",
+    "LogitDifference": "engines.units.criteria",
     "Mean": "engines.units.subject",
     "Observed": "columns.features",
     "OneOf": "columns.values",
