@@ -7,6 +7,7 @@ import sys
 import zlib
 from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
@@ -29,11 +30,22 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(**options)(function))
 
 
-def package_kernel(function: Function) -> Function:
-    """A kernel whose callees are spread over its package. It is cached under their checksum."""
-    files = sorted(Path(function.__code__.co_filename).parent.glob("*.py"))
-    function.__qualname__ += f"_{zlib.crc32(b''.join(file.read_bytes() for file in files)):08x}"
-    return kernel(function)
+def kernel_with(*packages: ModuleType) -> Callable[[Function], Function]:
+    """For kernels whose callees are spread over their own package and these others.
+
+    They are cached under the checksum of all those files.
+    """
+
+    def compiled(function: Function) -> Function:
+        homes = [function.__code__.co_filename, *(str(package.__file__) for package in packages)]
+        files = [file for home in homes for file in sorted(Path(home).parent.glob("*.py"))]
+        function.__qualname__ += f"_{zlib.crc32(b''.join(file.read_bytes() for file in files)):08x}"
+        return kernel(function)
+
+    return compiled
+
+
+package_kernel = kernel_with()
 
 
 def step(function: Function) -> Function:

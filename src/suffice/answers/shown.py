@@ -7,7 +7,6 @@ from typing import Any
 
 from suffice.arrays import Floats
 from suffice.columns.column import Name
-from suffice.columns.layout import Form
 from suffice.columns.schema import Schema
 
 
@@ -19,12 +18,7 @@ class Shown:
 
     @property
     def row(self) -> Any:
-        """As the model takes it: a one-row frame where it has column names, or else an array."""
-        rows = self.schema.for_model(self.numbers[None].copy())
-        if hasattr(rows, "columns"):
-            return rows
-        shape = self.schema.layout.shape
-        return rows[0] if shape is None else Form(shape).of(rows[0])
+        return self.schema.as_row(self.numbers)
 
     @property
     def values(self) -> dict[Name, Any]:

@@ -14,7 +14,7 @@ from suffice.columns import categories, names
 from suffice.columns.cells import Cells
 from suffice.columns.column import BitColumns, Column, Name, kinds_of
 from suffice.columns.containers import as_source, is_polars
-from suffice.columns.layout import CheckAxes, Layout, Shape
+from suffice.columns.layout import CheckAxes, Form, Layout, Shape
 from suffice.columns.rows import Rows
 from suffice.columns.tensors import device_of
 from suffice.columns.values import show
@@ -184,6 +184,13 @@ class Schema:
         ):
             return table.astype(np.float32)
         return pd.DataFrame(table).astype(dict.fromkeys(self._singles, np.float32))
+
+    def as_row(self, numbers: Floats) -> Any:
+        """As the model takes it: a one-row frame where it has column names, or else an array."""
+        rows, shape = self.for_model(numbers[None].copy()), self.layout.shape
+        if hasattr(rows, "columns"):
+            return rows
+        return rows[0] if shape is None else Form(shape).of(rows[0])
 
     def _table(self, values: Floats) -> Any:
         if not self._cells.has_categories:

@@ -52,7 +52,11 @@ class BitNetwork(ExactModel):
         biases = _listed(biases, "biases", "layer", len(weights))
         first = _listed(weights[0], "weights[0]", "neuron")[0]
         super().__init__(width := len(_listed(first, "weights[0][0]", "feature")))
-        layers, self.denominator = [], 1
+        layers, self.denominator, self.units = (
+            [],
+            1,
+            list[int](),
+        )  # Each layer's sums are in 1 / unit.
         for at, (rows, offsets) in enumerate(zip(weights, biases, strict=True)):
             rows = _listed(rows, f"weights[{at}]", "neuron")
             numbers = [
@@ -67,6 +71,7 @@ class BitNetwork(ExactModel):
             units = np.array([n.numerator * (common // n.denominator) for n in numbers], object)
             layers.append(Layer(units[: -len(rows)].reshape(-1, width), units[-len(rows) :]))
             self.denominator, width = self.denominator * common, len(rows)
+            self.units.append(self.denominator)
         self.size, self.score_count = magnitude(layers), width
         self.layers = [Layer(*(integers(own, self.size) for own in layer)) for layer in layers]
         self.read, self.importance = np.ones(width, bool), np.ones(width)

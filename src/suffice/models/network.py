@@ -92,7 +92,7 @@ class Network:
     def scores(self, rows: Floats) -> Floats:
         values = self.inputs.all(rows)
         for layer in self.layers:
-            values = _activated(values @ layer.weights.T + layer.bias, layer.leak)
+            values = activated(values @ layer.weights.T + layer.bias, layer.leak)
         return values
 
     def error(self, rows: Floats) -> Floats:
@@ -105,9 +105,9 @@ class Network:
             values = values @ layer.weights.T + layer.bias
             # A neuron that is off for certain passes on only its leak.
             error *= np.where(values + error <= 0, abs(layer.leak), max(1, abs(layer.leak)))
-            values = _activated(values, layer.leak)
+            values = activated(values, layer.leak)
         return np.asarray(error.max(axis=1))
 
 
-def _activated(values: Floats, leak: float) -> Floats:
-    return values if leak == 1 else np.where(values > 0, values, leak * values)
+def activated(values: Floats, leak: float) -> Floats:
+    return values if leak == 1 else np.maximum(values, leak * values if leak else 0)

@@ -42,7 +42,7 @@ class NetworkEngine(Engine):
         self._layout, self._net = Layout(model, features), pack(model)
 
     def prepare(self, goals: Iterable[Goal]) -> None:
-        _load_kernels()
+        load_kernels()
 
     def probe(self, row: Floats, box: Box, goal: Goal, digest: object = None) -> NetworkProbe:
         return NetworkProbe(self._layout, self._net, row, box, goal)
@@ -118,7 +118,7 @@ class NetworkEngine(Engine):
 
 
 @cache
-def _load_kernels() -> None:
+def load_kernels() -> None:
     """On a network of one neuron, so that no query's time limit pays for it."""
     one, none = np.ones(1), np.zeros(0, np.int64)
     net = Net(np.ones((1, 1)), np.arange(2), np.zeros(2, np.int64), *np.ones((6, 1)))
