@@ -52,6 +52,6 @@ class Necessity(Trial):
         """The members of the narrowest layer come first: without all of them, nothing gets by."""
         trial = self._sufficient
         worth = np.abs(trial.worth(np.ones(trial.size, bool), budget))[self._places]
-        worth[~self.useful] = 0.0
+        worth[np.isinf(worth)] = 0.0
         widths = trial.counts(trial.useful)[self.layers]
         return np.asarray(worth / (1 + worth.max(initial=0)) - widths)
