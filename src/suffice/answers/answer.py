@@ -4,15 +4,22 @@ from __future__ import annotations
 
 import html
 import math
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from suffice.answers.changed import Changed
+from suffice.answers.shown import Shown
 from suffice.answers.wording import in_words
+from suffice.arrays import Floats
 from suffice.columns.column import Name
 from suffice.columns.domain import Domain
 from suffice.columns.values import plain, show
+from suffice.errors import SufficeError
+from suffice.records import FORMAT, VERSION, encoding, writing
+from suffice.records.source import Question
 
 _REACH = {
     "numbers": "any finite number",
@@ -34,6 +41,8 @@ class Answer(ABC):
     tell: Callable[[Any], str] = show  # likewise, without the tolerance around it
     noun: str = "column"  # "feature" where columns are grouped
     tolerance: float | None = None
+    question: Question | None = None  # one object for a whole batch
+    numbers: Floats | None = None  # the row that it is about, as the model's copy takes it
 
     @property
     @abstractmethod
@@ -53,6 +62,42 @@ class Answer(ABC):
 
     def _details(self) -> dict[str, Any]:
         return {}
+
+    def record(self, label: Any = None) -> dict[str, Any]:
+        """Plain JSON that `suffice.verify` can check. `label` is any id to know the row by."""
+        if (question := self.question) is None:
+            raise SufficeError(f"This {type(self).__name__} has no record. Use to_dict().")
+        domain, usual = encoding.domain(self.domain), encoding.domain(self.usual_domain)
+        return {
+            "format": FORMAT,
+            "version": VERSION,
+            "label": plain(label),
+            "claim": {"kind": question.kind, **question.options, **encoding.encoded(self._claim())},
+            "row": None if self.numbers is None else encoding.row(self.domain.schema, self.numbers),
+            "witnesses": self._witnesses(),
+            "domain": domain,
+            "usual_domain": None if domain == usual else usual,
+            **question.source.header,
+            "proof": None,
+        }
+
+    def save(self, path: str | os.PathLike[str], *, label: Any = None) -> None:
+        """Write the `record` to a file."""
+        writing.save(self.record(label), path)
+
+    def _claim(self) -> dict[str, Any]:
+        """All that the answer asserts. Its kind's function in `verification` checks each field."""
+        return {}
+
+    def _witnesses(self) -> list[dict[str, Any]]:
+        return []
+
+    def _recorded(
+        self, changed: Changed | None, prediction: Any, shown: tuple[Shown, ...] = ()
+    ) -> list[dict[str, Any]]:
+        if changed is None:
+            return [encoding.witness(self.domain, one.numbers, one.prediction) for one in shown]
+        return [encoding.witness(self.domain, changed.numbers, prediction, self.numbers)]
 
     def __repr__(self) -> str:
         return str(self)
@@ -108,6 +153,10 @@ class SetAnswer(Answer):
 
     def _details(self) -> dict[str, Any]:
         return {"undecided": self.undecided}
+
+    def _claim(self) -> dict[str, Any]:
+        fields = "prediction", "exists", "features", "guarantee", "lower_bound", "at_most"
+        return {name: getattr(self, name) for name in fields}
 
     @property
     def _groups(self) -> tuple[Name, ...]:

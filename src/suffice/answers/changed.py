@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from suffice.arrays import Floats
 from suffice.columns.column import Name
 from suffice.columns.schema import Rows
 
@@ -17,6 +18,7 @@ class Changed:
     at: int
     values: dict[int, Any]  # by column
     changes: dict[Name, tuple[Any, Any]]  # before and after
+    numbers: Floats  # the whole changed row, as the model's copy takes it
     _row: Any = field(default=None, repr=False)
 
     @property

@@ -48,6 +48,16 @@ class Contrast(SetAnswer):
         own = {"original_prediction": self.original_prediction, "changes": self.changed}
         return own | {"conditions": self.conditions} | super()._details()
 
+    def _claim(self) -> dict[str, Any]:
+        # An observed group is held to one combination, which its witness gives by number.
+        hidden = {name for group in self.domain.observed for name in group}
+        ranges = self.conditions and {n: v for n, v in self.conditions.items() if n not in hidden}
+        own = {"prediction": self.original_prediction, "cost": self.cost, "conditions": ranges}
+        return super()._claim() | own
+
+    def _witnesses(self) -> list[dict[str, Any]]:
+        return self._recorded(self.changed, self.prediction)
+
     def _everywhere(self) -> str:
         if self.features is not None:
             found = f"Changing only {in_words(self.features)} can flip every input's prediction."

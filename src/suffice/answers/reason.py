@@ -10,6 +10,7 @@ from suffice.answers.answer import SetAnswer
 from suffice.answers.lazy import Lazy
 from suffice.answers.wording import DRAWN, abridged, condition, in_words, indented, label, percent
 from suffice.columns.column import Name
+from suffice.records import encoding
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -47,6 +48,19 @@ class Reason(SetAnswer):
     def _details(self) -> dict[str, Any]:
         ranked = {"ranked": self.ranked} if self.ranking and self.ranking.known else {}
         return {"conditions": self.conditions, **ranked, **super()._details()}
+
+    def _claim(self) -> dict[str, Any]:
+        share = None
+        if self.asked_share is not None:
+            certain = isinstance(self.share, Fraction)
+            share = {
+                "asked": str(self.asked_share),
+                "reached": encoding.share(Fraction(self.share or 0)) if certain else None,
+                "confidence": self.confidence,
+                "measure": self.measure,
+            }
+        own = {"conditions": self.widened, "unwidened": self.unwidened, "share": share}
+        return super()._claim() | own
 
     def __str__(self) -> str:
         predicted = "" if self.everywhere else f"Predicted {self.describe(self.prediction)}"

@@ -27,6 +27,7 @@ class Role(NamedTuple):
     complete: bool  # A relevant feature that is not complete might be necessary too.
     changed: Changed | None = None  # at one row: a flip of this feature alone
     shown: tuple[Shown, ...] = ()  # at every input: two rows that differ in this feature alone
+    flipped: Any = None  # the prediction for `changed`
 
     @property
     def witness(self) -> tuple[Any, ...] | None:
@@ -69,6 +70,15 @@ class Roles(Answer):
 
     def _details(self) -> dict[str, Any]:
         return {"roles": {name: role.to_dict() for name, role in self.roles.items()}}
+
+    def _claim(self) -> dict[str, Any]:
+        roles = {status: self.having(status) for status in _MEANINGS}
+        unsure = [name for name in roles["relevant"] if not self.roles[name].complete]
+        return {"prediction": self.prediction, **roles, "maybe_necessary": unsure}
+
+    def _witnesses(self) -> list[dict[str, Any]]:
+        each = (self._recorded(own.changed, own.flipped, own.shown) for own in self.roles.values())
+        return [witness for own in each for witness in own]
 
     def __str__(self) -> str:
         everywhere = self.prediction is None

@@ -10,6 +10,7 @@ from typing import Any
 from suffice.answers.answer import Answer
 from suffice.answers.wording import DRAWN, in_words, percent
 from suffice.columns.column import Name
+from suffice.records import encoding
 
 _LONGEST_FRACTION = 10**12  # in words
 _LONGEST_EXACT = 10**4000  # in JSON, since Python refuses to write much longer integers
@@ -50,6 +51,11 @@ class Share(Answer):
     def _details(self) -> dict[str, Any]:
         printable = self.complete and self.lower.denominator < _LONGEST_EXACT
         return {"exact": str(self.lower) if printable else None}
+
+    def _claim(self) -> dict[str, Any]:
+        bounds = {"lower": encoding.share(self.lower), "upper": encoding.share(self.upper, up=True)}
+        about = {"prediction": self.prediction, "features": self.features, "measure": self.measure}
+        return about | bounds
 
     def __str__(self) -> str:
         if self.complete:

@@ -59,6 +59,12 @@ class Verdict(Answer):
         local = {"changes": self.changed, "witness_prediction": self.witness_prediction}
         return {"claim": self.claim, **({"witness": self.shown} if self.shown else local)}
 
+    def _claim(self) -> dict[str, Any]:
+        return {"prediction": self.prediction, "features": self.features, "holds": self.holds}
+
+    def _witnesses(self) -> list[dict[str, Any]]:
+        return self._recorded(self.changed, self.witness_prediction, self.shown)
+
     def __str__(self) -> str:
         lines = [f"Claim: {self.claim}."]
         ruling = "Proved." if self.holds else "Refuted."
@@ -104,6 +110,10 @@ class Audit(Verdict):
         about = {"share_rows": self.share_rows, "share_is_sampled": self.share_is_sampled}
         row = {"witness": self.changed, "add_is_minimal": self.add_is_minimal}
         return super()._details() | row | about
+
+    def _claim(self) -> dict[str, Any]:
+        fields = "add", "add_is_minimal", "share", "share_rows"
+        return super()._claim() | {name: getattr(self, name) for name in fields}
 
     def __str__(self) -> str:
         lines = [super().__str__()]

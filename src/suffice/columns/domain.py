@@ -106,17 +106,17 @@ class Domains:
                 "The domain holds every column to one value, so any claim would be trivially true. "
                 "Give more rows as data, or a wider domain."
             )
-        self._radius = _radius(schema, radius)
+        self.radius = _radius(schema, radius)
         unstated = "bits" if schema.bits else "numbers" if data is None else "data"
         origin = "stated" if self.stated.any() else unstated
-        self.usual = Domain(schema, box, origin if self._radius is None else "radius")
+        self.usual = Domain(schema, box, origin if self.radius is None else "radius")
 
     def require_bounds(self, columns: Bools) -> None:
         """Without bounds, a column along which the score keeps moving decides everything."""
         (low, high), largest = self.usual.box.ends(), self.schema.largest
         unbounded = columns & ((low <= -largest) | (high >= largest))
-        if self._radius is not None:
-            unbounded &= np.isinf(self._radius)
+        if self.radius is not None:
+            unbounded &= np.isinf(self.radius)
         for column in np.flatnonzero(unbounded)[:1].tolist():
             raise BadInput(
                 f"Column {self.schema.names[column]!r} has no bounds, and this model's score moves "
@@ -136,12 +136,12 @@ class Domains:
                     f"outside its domain ({self.usual[name]}), so no proof would cover that row. "
                     "Widen the domain."
                 )
-        return np.asarray(~outside.any(axis=1) & (self._radius is None))
+        return np.asarray(~outside.any(axis=1) & (self.radius is None))
 
     def around(self, row: Floats, usual: Domain) -> Domain:
         """`usual`, or a variant of it, stretched to hold the row and then cut to the radius."""
         outside = ~usual.box.holds(row)
-        if self._radius is None and not outside.any():
+        if self.radius is None and not outside.any():
             return usual
         box, missing = usual.box.copy(), np.isnan(row)
         box.missing |= missing
@@ -151,11 +151,11 @@ class Domains:
 
     def near(self, box: Box, row: Floats) -> Box:
         """Cut a box that is still being made to the radius."""
-        if self._radius is not None:
-            near, missing = np.isfinite(self._radius), np.isnan(row)
+        if self.radius is not None:
+            near, missing = np.isfinite(self.radius), np.isnan(row)
             with np.errstate(over="ignore"):
-                box.low = np.fmax(box.low, row - self._radius)
-                box.high = np.fmin(box.high, row + self._radius)
+                box.low = np.fmax(box.low, row - self.radius)
+                box.high = np.fmin(box.high, row + self.radius)
             # No number is near a missing value.
             box.missing &= missing | ~near
             box.low[near & missing], box.high[near & missing] = np.inf, -np.inf
@@ -188,7 +188,7 @@ class Domains:
 
     def everywhere(self, asking: str) -> Domain:
         """The domain of a question about no row in particular."""
-        if self._radius is not None:
+        if self.radius is not None:
             raise BadInput(f"{asking} has no row to stay near. Ask an Explainer without a radius.")
         return self.usual
 

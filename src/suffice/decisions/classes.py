@@ -151,20 +151,20 @@ class Bands(_Discrete):
     ) -> None:
         scale = copy.scale(label)
         super().__init__(copy, classes, Cuts([scale.at_least(cut) for cut in cuts], order))
-        self._label, self._cuts, self._order = label, cuts, order
+        self.cut_class, self.cuts, self._order = label, cuts, order
 
     def check(self, rows: Floats) -> None:
         super().check(rows)
-        check_link(self.copy, self._label, rows)
+        check_link(self.copy, self.cut_class, rows)
 
     def replay(self, rows: Floats) -> Ints:
-        numbers = self.copy.reported(self._label, False, rows)
+        numbers = self.copy.reported(self.cut_class, False, rows)
         # Each comparison is the one that the user would write, so float32 rounds the cut alike.
-        bands = np.sum([numbers >= cut for cut in self._cuts], axis=0)
+        bands = np.sum([numbers >= cut for cut in self.cuts], axis=0)
         return np.asarray(np.array(self._order)[bands])
 
     def _well_inside(self, outcome: int, margin: float) -> Goal:
-        return self._in_band(self._label, False, self._cuts, self._order.index(outcome), margin)
+        return self._in_band(self.cut_class, False, self.cuts, self._order.index(outcome), margin)
 
 
 def _own_rule(copy: Copy) -> Rule:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -26,6 +26,8 @@ class Decision(ABC):
     classes: NDArray[Any] | None = None
     rule: Rule  # for a decision that has classes
     tolerance: float | None = None  # for a decision that has no classes
+    cuts: Sequence[float] = ()  # the user's thresholds,
+    cut_class: int | None = None  # and the class whose probability they cut
     tuples = False  # An outcome has an entry for each output, and `classes` are those of one entry.
 
     def __init__(self, copy: Copy) -> None:

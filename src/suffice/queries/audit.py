@@ -26,7 +26,7 @@ _TIME_FOR_COMPLETIONS = 0.5  # of the limit
 
 class AuditClaims:
     def __init__(self, context: Context, rows: Rows, claimed: Any) -> None:
-        self.context = context
+        self.context, self.question = context, context.question("audit")
         self.claims = [context.features.in_order(own, "claimed") for own in _by_row(rows, claimed)]
         data = np.empty((0, 0)) if context.data is None else context.data
         # Shuffled, so that the rows that there is time for are a fair sample.
@@ -58,7 +58,7 @@ class AuditClaims:
             share_rows=tried,
             share_is_sampled=context.data is not None and tried < len(context.data),
             **claim(context, case, claimed),
-            **context.basics(domain, budget),
+            **context.basics(domain, budget, self.question),
         )
         return with_witness(context, case, goal, change, answer) if holds is False else answer
 

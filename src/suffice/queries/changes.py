@@ -40,4 +40,4 @@ def apply(
         if new != old and (new == new or old == old):
             row[column], values[column] = new, schema.value(column, new)
             changes[schema.names[column]] = schema.value(column, old), values[column]
-    return row, Changed(case.rows, case.at, values, changes)
+    return row, Changed(case.rows, case.at, values, changes, row)

@@ -22,6 +22,7 @@ _PROXIES = "This is about direct effects only: other columns may stand in for th
 
 
 class _Claim(ABC):
+    kind: str  # of claim, as a record names it
     note = ""
 
     def __init__(self, context: Context, features: Any, where: str = "features") -> None:
@@ -29,6 +30,7 @@ class _Claim(ABC):
         self.mask, self.words = context.features.mask(self.features), in_words(self.features)
         tolerance = context.decision.tolerance
         self.beyond = f" by more than {show(float(tolerance))}" if tolerance else ""
+        self.question = context.question(self.kind)
 
     @abstractmethod
     def __call__(self, case: Case, limits: Limits) -> Verdict | Draft[Verdict]: ...
@@ -46,7 +48,7 @@ class _Claim(ABC):
             "note": self.note,
             "fixes": False,
         }
-        fields |= more | self.context.basics(domain, budget)
+        fields |= more | self.context.basics(domain, budget, self.question)
         return Verdict(holds=holds, complete=holds is not None, **fields)
 
     def _unless_stuck(self, verdict: Verdict, no_effect: bool) -> Verdict:
@@ -67,7 +69,7 @@ class _Claim(ABC):
         safe, change = refute(context, probe, ~self.mask, budget)
         label = context.decision.label(case.outcome)
         holds = None if safe is None else not safe
-        verdict = self._verdict(holds, said, domain, budget, prediction=label)
+        verdict = self._verdict(holds, said, domain, budget, prediction=label, numbers=case.values)
         return with_witness(context, case, goal, change, verdict) if holds else verdict
 
     def _global(
@@ -98,6 +100,8 @@ def _one(feature: Any) -> list[Any]:
 
 
 class IsSufficient(_Claim):
+    kind = "sufficient"
+
     def __init__(self, context: Context, features: Any) -> None:
         super().__init__(context, features)
 
@@ -119,6 +123,8 @@ class IsSufficient(_Claim):
 
 
 class CanFlip(_Claim):
+    kind = "can_flip"
+
     def __init__(self, context: Context, features: Any) -> None:
         super().__init__(context, features)
         self.changing = f"changing {f'only {self.words}' if self.features else 'nothing'}"
@@ -135,6 +141,8 @@ class CanFlip(_Claim):
 class IsNecessary(_Claim):
     """A feature is in every reason exactly if changing it alone can change the prediction."""
 
+    kind = "necessary"
+
     def __init__(self, context: Context, feature: Any) -> None:
         super().__init__(context, _one(feature), "feature")
 
@@ -146,7 +154,7 @@ class IsNecessary(_Claim):
 
 
 class IsBiased(_Claim):
-    note = _PROXIES
+    kind, note = "biased", _PROXIES
 
     def __init__(self, context: Context, protected: Any) -> None:
         super().__init__(context, protected, "protected")
@@ -162,6 +170,8 @@ class IsBiased(_Claim):
 
 
 class IsRedundant(_Claim):
+    kind = "redundant"
+
     def __init__(self, context: Context, feature: Any) -> None:
         super().__init__(context, _one(feature), "feature")
 
@@ -171,9 +181,8 @@ class IsRedundant(_Claim):
         holds = not relevant[self.mask].any() if decided[self.mask].all() else None
         said = f"no minimal reason for this row's prediction has {self.words}"
         label = self.context.decision.label(case.outcome)
-        return self._unless_stuck(
-            self._verdict(holds, said, domain, budget, prediction=label), True
-        )
+        verdict = self._verdict(holds, said, domain, budget, prediction=label, numbers=case.values)
+        return self._unless_stuck(verdict, True)
 
     def everywhere(self, limits: Limits) -> Verdict:
         context = self.context
@@ -195,6 +204,7 @@ class IsRedundant(_Claim):
 
 class IsMonotone(_Claim):
     def __init__(self, context: Context, feature: Any, increasing: bool = True) -> None:
+        self.kind = "increasing" if increasing else "decreasing"
         super().__init__(context, _one(feature), "feature")
         columns, self.increasing = context.features.columns_of(self.features), increasing
         if len(columns) > 1 or context.schema.categorical[columns[0]]:

@@ -120,6 +120,7 @@ class CountCompletions:
     def __init__(self, context: Context, features: Any, measure: str = "uniform") -> None:
         self.context, self.measure = context, check_measure(context, measure)
         self.features = context.features.in_order(features, "features")
+        self.question = context.question("share")
 
     def __call__(self, case: Case, limits: Limits) -> Share:
         return self._share(case, self.context.domain(case), limits)
@@ -149,5 +150,6 @@ class CountCompletions:
             features=self.features,
             prediction=None if case is None else context.decision.label(case.outcome),
             complete=lower == upper,
-            **context.basics(domain, budget),
+            numbers=None if case is None else case.values,
+            **context.basics(domain, budget, self.question),
         )

@@ -59,6 +59,14 @@ class Constraints:
         self._narrowed(self.usual)  # A mistake shows before any row is searched.
         self.any = bool(self.keep or self.up or self.down or self.moves)
 
+    @property
+    def options(self) -> dict[str, Any]:
+        """The same constraints, by column."""
+        names = self.context.schema.names
+        listed = {"keep": self.keep, "only_up": self.up, "only_down": self.down}
+        named = {key: [names[column] for column in own] for key, own in listed.items()}
+        return named | {"change": self.context.schema.by_name(self.moves)}
+
     def domain(self, case: Case) -> Domain:
         domain, row = self.context.domain(case, self.usual), case.values
         if not self.any:

@@ -20,6 +20,8 @@ from suffice.decisions.decision import Decision
 from suffice.engines.base import Engine
 from suffice.engines.protocol import Probe
 from suffice.models.goal import Goal
+from suffice.records.encoding import encoded
+from suffice.records.source import Parts, Question, Source
 
 Result = TypeVar("Result", covariant=True)
 
@@ -53,6 +55,7 @@ class Context:
 
     def __post_init__(self) -> None:
         self.schema, self.model = self.decision.copy.schema, self.decision.copy.model
+        self.source = Source(Parts(self.decision, self.features, self.domains, self.data))
 
     def cases(self, rows: Rows) -> list[Case]:
         usual, digests = self.domains.check(rows).tolist(), self.engine.digest(rows.values)
@@ -86,9 +89,14 @@ class Context:
             names[c] for c in columns if self.model.read[c] and names[c] in domain.single_valued
         ]
 
-    def basics(self, domain: Domain, budget: Budget) -> dict[str, Any]:
+    def question(self, kind: str, **options: Any) -> Question:
+        """What the records of a query's answers share."""
+        return Question(self.source, kind, encoded(options) if options else {})
+
+    def basics(self, domain: Domain, budget: Budget, question: Question) -> dict[str, Any]:
         """The fields that all answers share."""
         return {
+            "question": question,
             "domain": domain,
             "usual_domain": self.domains.usual,
             "seconds": budget.elapsed,

@@ -61,6 +61,14 @@ class WhyNot:
         if self.priced and not self.by_distance:
             costs = constraints.feature_costs(context, cost)
             self.wanted = replace(self.wanted, size="smallest", cost=costs)
+        if self.by_distance:
+            cost = {"per_unit": distance.per_unit or {}}
+        elif self.priced:
+            cost = {"per_feature": cost}
+        advice = self.constraints.options | {"allow_missing": bool(allow_missing)}
+        self.question = context.question(
+            "contrast", target=target, margin=self.margin, **advice, prices=cost
+        )
 
     def setting(self, case: Case) -> tuple[Domain, Goal]:
         goal = self.goal or self.context.decision.other_than(case.outcome, self.margin)
@@ -98,13 +106,14 @@ class WhyNot:
         elif self.by_distance and result.exists is None:
             result = result._replace(lower_bound=0.0)  # That one counts features.
         before = decision.label(case.outcome)
+        about = {"original_prediction": before, "numbers": case.values}
         if result.members is None:
-            return self._contrast(result, domain, budget, original_prediction=before)
+            return self._contrast(result, domain, budget, **about)
         row, changed = changes.apply(context, case, change, domain.box, self.by_distance)
         moved, limits = list(changed.values), budget.limits.renewed()
         if self.by_distance:  # A move may be too small to survive in a float32 column.
             result = result._replace(members=context.features.members_of(moved))
-        answer = self._contrast(result, domain, budget, original_prediction=before, changed=changed)
+        answer = self._contrast(result, domain, budget, changed=changed, **about)
         answer.ranges = Lazy(partial(self._ranges, row, domain, goal, moved, limits))
         if self.by_distance:
             answer.cost = self.prices.total(case.values, row)
@@ -130,7 +139,7 @@ class WhyNot:
             cost=cost,
             **more,
             **options.set_fields(self.context.features, self.wanted, result, self.priced),
-            **self.context.basics(domain, budget),
+            **self.context.basics(domain, budget, self.question),
         )
 
     def require_plain(self) -> None:

@@ -39,6 +39,7 @@ class Why:
         self.context, self.widen, self.size_was_asked = context, widen, size is not options.MINIMAL
         self.wanted = options.wanted(context.features, size, at_most, order)
         self.measure, self.level = check_measure(context, measure), None
+        self.question = context.question("reason")
         if share is not None:
             if not (isinstance(share, Real) and 0 < share <= 1):
                 raise BadInput(f"share is {share!r}. Give a number above 0 and at most 1.")
@@ -92,9 +93,10 @@ class Why:
             prediction=context.decision.label(case.outcome),
             own_values=own_values,
             ranking=ranking,
+            numbers=case.values,
             **fields,
             **more,
-            **context.basics(domain, budget),
+            **context.basics(domain, budget, self.question),
         )
 
     def _values(self, row: Floats, features: tuple[Name, ...]) -> dict[Name, Any]:
@@ -116,5 +118,5 @@ class Why:
     def global_answer(self, result: Result, budget: Budget) -> Reason:
         context = self.context
         fields = options.set_fields(context.features, self.wanted, result)
-        basics = context.basics(context.domains.usual, budget)
+        basics = context.basics(context.domains.usual, budget, self.question)
         return Reason(own_values=None, ranking=None, everywhere=True, **fields, **basics)

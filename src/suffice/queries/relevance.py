@@ -58,6 +58,7 @@ class FindRoles:
 
     def __init__(self, context: Context) -> None:
         self.context, self.count = context, len(context.features.members)
+        self.question = context.question("roles")
 
     def _only(self, member: int) -> Bools:
         return np.asarray(np.arange(self.count) == member)
@@ -68,13 +69,16 @@ class FindRoles:
         probe, budget = context.probe(case, domain, goal), Budget(limits)
         necessary: dict[int, bool] = {}
         drafts: dict[int, Draft[Role]] = {}
+        label = context.decision.label
 
         def flip_alone(member: int) -> bool:
             held = ~self._only(member)
             if (safe := probe.check(held, budget, UNLIMITED)) is False:
                 near = probe.nearest(held, held, context.nearness, budget, _NEARING_PATIENCE)
                 row, changed = changes.apply(context, case, near.change, domain.box)
-                drafts[member] = Draft(row, goal, lambda _: Role("necessary", True, changed))
+                drafts[member] = Draft(
+                    row, goal, lambda got: Role("necessary", True, changed, (), label(got))
+                )
             if safe is not None:
                 necessary[member] = not safe
             return safe is not None
@@ -85,7 +89,7 @@ class FindRoles:
         confirmed: list[Role] = batch.confirm(context, [*drafts.values()])
         for member, role in zip(drafts, confirmed, strict=True):
             roles[member] = role
-        return self._answer(roles, context.decision.label(case.outcome), domain, budget)
+        return self._answer(roles, label(case.outcome), domain, budget, case)
 
     def everywhere(self, limits: Limits) -> Roles:
         context, budget = self.context, Budget(limits)
@@ -106,7 +110,7 @@ class FindRoles:
             shown = everywhere.shown(context, [pair(member) for member in own], question)
             for member, rows in zip(own, shown, strict=True):
                 roles[member] = roles[member]._replace(shown=rows)
-        return self._answer(roles, None, context.domains.usual, budget)
+        return self._answer(roles, None, context.domains.usual, budget, None)
 
     def _relevance(self, budget: Budget) -> Relevance:
         context, asked = self.context, np.ones(self.count, bool)
@@ -143,14 +147,17 @@ class FindRoles:
         in_turns([member for member in members if member not in necessary], always_flips, budget)
         return necessary
 
-    def _answer(self, found: list[Role], prediction: Any, domain: Domain, budget: Budget) -> Roles:
+    def _answer(
+        self, found: list[Role], prediction: Any, domain: Domain, budget: Budget, case: Case | None
+    ) -> Roles:
         context = self.context
         roles = dict.fromkeys(context.features.names, _REDUNDANT)  # as those never read are
         for name, role in zip(context.features.members, found, strict=True):
             # A column that the domain never lets move has not been shown to have no effect.
             roles[name] = _OPEN if role is _REDUNDANT and context.stuck(domain, [name]) else role
         complete = all(role.complete for role in roles.values())
-        basics = context.basics(domain, budget)
+        basics = context.basics(domain, budget, self.question)
+        basics["numbers"] = None if case is None else case.values
         return Roles(roles=roles, prediction=prediction, complete=complete, **basics)
 
 

@@ -51,6 +51,7 @@ def implies(
     sloping = context.model.smooth[columns].tolist()
     said = [domain[n] if on else own for n, on, own in zip(names, sloping, given, strict=True)]
     whenever = " and ".join(map(condition, names, said))
+    question = context.question("rule", conditions=dict(zip(names, given, strict=True)))
     answer = Verdict(
         holds=holds,
         complete=holds is not None,
@@ -58,7 +59,7 @@ def implies(
         + (f" with {whenever}" if whenever else ""),
         prediction=prediction,
         features=names,
-        **context.basics(domain, budget),
+        **context.basics(domain, budget, question),
     )
     if holds is not False:
         return answer

@@ -52,4 +52,4 @@ def claim(context: Context, case: Case, features: tuple[Name, ...]) -> dict[str,
     said = f"the prediction is {context.decision.describe(prediction)} for every input"
     if features:
         said += f" with this row's {in_words(features)}"
-    return {"claim": said, "prediction": prediction, "features": features}
+    return {"claim": said, "prediction": prediction, "features": features, "numbers": case.values}
