@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import math
 import os
 from abc import ABC, abstractmethod
@@ -10,6 +9,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from suffice.answers import notebook, plots
 from suffice.answers.changed import Changed
 from suffice.answers.shown import Shown
 from suffice.answers.wording import in_words
@@ -103,7 +103,11 @@ class Answer(ABC):
         return str(self)
 
     def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(str(self))}</pre>"
+        return notebook.view(self)
+
+    def plot(self, shape: Any = None, *, ax: Any = None) -> Any:
+        """Draw it on matplotlib axes, and return them. With a `shape`, the row is an image."""
+        raise plots.nothing_to_draw(self, "picture")
 
     def _count(self, count: float) -> str:
         return f"{count:,.10g} {self.noun}{'' if count == 1 else 's'}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from suffice.answers import notebook, plots, tracked
 from suffice.answers.answer import SetAnswer
 from suffice.answers.changed import Changed
 from suffice.answers.lazy import Lazy
@@ -66,6 +67,12 @@ class Contrast(SetAnswer):
         if self.exists is None:
             return f"No {what} that can flip every input was found in time; one may exist."
         return f"Proved: no {what} can flip every input. {self._own_scope()}"
+
+    def plot(self, shape: Any = None, *, ax: Any = None) -> Any:
+        return plots.contrast(self, shape, ax)
+
+    def _repr_html_(self) -> str:
+        return notebook.view(self, tracked.of_changes(self, self.changes, self.conditions))
 
     def __str__(self) -> str:
         if self.everywhere:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
+from suffice.answers import notebook, plots, tracked
 from suffice.answers.answer import SetAnswer
 from suffice.answers.lazy import Lazy
 from suffice.answers.wording import DRAWN, abridged, condition, in_words, indented, label, percent
@@ -61,6 +62,12 @@ class Reason(SetAnswer):
             }
         own = {"conditions": self.widened, "unwidened": self.unwidened, "share": share}
         return super()._claim() | own
+
+    def plot(self, shape: Any = None, *, ax: Any = None) -> Any:
+        return plots.reason(self, shape, ax)
+
+    def _repr_html_(self) -> str:
+        return notebook.view(self, tracked.of_reason(self))
 
     def __str__(self) -> str:
         predicted = "" if self.everywhere else f"Predicted {self.describe(self.prediction)}"

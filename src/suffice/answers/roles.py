@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from suffice.answers import plots
 from suffice.answers.answer import Answer
 from suffice.answers.changed import Changed
 from suffice.answers.shown import Shown
@@ -79,6 +80,9 @@ class Roles(Answer):
     def _witnesses(self) -> list[dict[str, Any]]:
         each = (self._recorded(own.changed, own.flipped, own.shown) for own in self.roles.values())
         return [witness for own in each for witness in own]
+
+    def plot(self, shape: Any = None, *, ax: Any = None) -> Any:
+        return plots.roles(self, ax)
 
     def __str__(self) -> str:
         everywhere = self.prediction is None

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
+from suffice.answers import notebook, plots
 from suffice.answers.answer import Answer
 from suffice.answers.wording import DRAWN, in_words, percent
 from suffice.columns.column import Name
+from suffice.pictures import cards
 from suffice.records import encoding
 
 _LONGEST_FRACTION = 10**12  # in words
@@ -56,6 +58,12 @@ class Share(Answer):
         bounds = {"lower": encoding.share(self.lower), "upper": encoding.share(self.upper, up=True)}
         about = {"prediction": self.prediction, "features": self.features, "measure": self.measure}
         return about | bounds
+
+    def plot(self, shape: Any = None, *, ax: Any = None) -> Any:
+        return plots.share(self, ax)
+
+    def _repr_html_(self) -> str:
+        return notebook.view(self, last=cards.share(float(self.lower), float(self.upper)))
 
     def __str__(self) -> str:
         if self.complete:

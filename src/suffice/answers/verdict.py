@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from suffice.answers import notebook, plots, tracked
 from suffice.answers.answer import Answer
 from suffice.answers.changed import Changed
 from suffice.answers.shown import Shown
@@ -64,6 +65,12 @@ class Verdict(Answer):
 
     def _witnesses(self) -> list[dict[str, Any]]:
         return self._recorded(self.changed, self.witness_prediction, self.shown)
+
+    def plot(self, shape: Any = None, *, ax: Any = None) -> Any:
+        return plots.verdict(self, shape, ax)
+
+    def _repr_html_(self) -> str:
+        return notebook.view(self, tracked.of_changes(self, tracked.witness_changes(self)))
 
     def __str__(self) -> str:
         lines = [f"Claim: {self.claim}."]

@@ -51,8 +51,8 @@ def indented(items: Iterable[str], groups: Sequence[Name] = ()) -> list[str]:
     return [f"  {line}" for line in lines]
 
 
-def change(name: Name, old: Any, new: Any) -> str:
-    return f"{label(name)}: {show(old)} -> {show(new)}"
+def change(name: Name, old: Any, new: Any, arrow: str = "->") -> str:
+    return f"{label(name)}: {show(old)} {arrow} {show(new)}"
 
 
 def condition(name: Name, held: Any, domain: Values | None = None, value: Any = None) -> str:

@@ -24,7 +24,7 @@ def patches(
     `size` is a patch's side, or its height and width; those at the edges may be smaller. Without
     `channels`, they are on the one end of the shape that is at most 4 long.
     """
-    axes, sides = _lengths(shape), _lengths((size, size) if isinstance(size, Integral) else size)
+    axes, sides = lengths(shape), lengths((size, size) if isinstance(size, Integral) else size)
     if len(axes) not in (2, 3):
         raise BadInput(
             f"shape is {shape!r}. Give that of one image, without the batch's axis, such as "
@@ -45,7 +45,7 @@ def patches(
     }
 
 
-def _lengths(given: Any) -> tuple[int, ...]:
+def lengths(given: Any) -> tuple[int, ...]:
     """Empty unless all are whole numbers from 1."""
     found: list[Any] = list(given) if isinstance(given, Iterable) else [None]
     valid = all(isinstance(length, Integral) and int(length) > 0 for length in found)

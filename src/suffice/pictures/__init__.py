@@ -1,0 +1,1 @@
+"""Plots and notebook views of plain values. Nothing here knows of answers."""
