@@ -229,7 +229,7 @@ def test_bad_domain_file(text, message):
         ("why m.json empty.csv", "no rows"),
         ("why m.json rows.csv --domain none.toml", "none.toml: No such file"),
         ("why m.json rows.csv --size smalest", "Did you mean 'smallest'?"),
-        ("why m.json rows.csv --jobs 0", "number of threads"),
+        ("why m.json rows.csv --jobs 0", "number of workers"),
         ("why-not m.json rows.csv --target 7", "Choose from 0, 1, 2."),
         ("check m.json rows.csv --features petl", "Did you mean 'petal'?"),
         ('check m.json rows.csv --features "petal', "stray quote"),
@@ -256,14 +256,14 @@ def test_a_warning_is_one_line():
 
 @pytest.mark.parametrize(("failure", "status"), [(KeyboardInterrupt, 130), (RuntimeError, 70)])
 def test_a_stopped_search_is_not_mistaken_for_a_refutation(monkeypatch, failure, status):
-    search = Why.__call__
+    search = Why.search
 
-    def stop_at_row_three(query, case, limits):
+    def stop_at_row_three(query, case, *more):
         if case.at == 3:
             raise failure
-        return search(query, case, limits)
+        return search(query, case, *more)
 
-    monkeypatch.setattr(Why, "__call__", stop_at_row_three)
+    monkeypatch.setattr(Why, "search", stop_at_row_three)
     result = run("why m.json rows.csv --json")
     assert result.exit_code == status
     if failure is KeyboardInterrupt:

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from numbers import Integral, Real
-from time import perf_counter
+from time import perf_counter, time
 
 from suffice.errors import BadInput
 
@@ -17,7 +17,7 @@ _SLICE_SECONDS = 0.02  # Kernels come back this often, so that deadlines and Ctr
 
 
 class _Default(float):
-    """The time limit that nobody asked for, which gives way to `effort`."""
+    """The time limit that nobody asked for, which gives way to `effort` and `total_time`."""
 
 
 TIME_LIMIT: float = _Default(DEFAULT_TIME_LIMIT)
@@ -26,15 +26,21 @@ TIME_LIMIT: float = _Default(DEFAULT_TIME_LIMIT)
 class Limits:
     """The user's `time_limit` and `effort`, checked once for any number of rows."""
 
-    def __init__(self, time_limit: float | None, effort: int | None) -> None:
-        if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
-            raise BadInput(f"time_limit is {time_limit!r}. Give seconds, or None for no limit.")
+    def __init__(
+        self, time_limit: float | None, effort: int | None, total_time: float | None = None
+    ) -> None:
+        for name, seconds in ("time_limit", time_limit), ("total_time", total_time):
+            if seconds is not None and not (isinstance(seconds, Real) and seconds >= 0):
+                raise BadInput(f"{name} is {seconds!r}. Give seconds, or None for no limit.")
         if effort is not None and not (isinstance(effort, Integral) and effort >= 0):
             raise BadInput(f"effort is {effort!r}. Give a whole number of search steps.")
-        if effort is not None and isinstance(time_limit, _Default):
+        if (effort is not None or total_time is not None) and isinstance(time_limit, _Default):
             time_limit = None
         self.seconds = math.inf if time_limit is None else float(time_limit)
         self.steps = UNLIMITED if effort is None else min(int(effort), UNLIMITED)
+        self.total = math.inf if total_time is None else float(total_time)
+        self.deadline = math.inf  # by the wall clock, which other machines share
+        self.repeat = False  # Every row has an answer already.
         self.cancelled = False
         self._renewed: Limits | None = None
 
@@ -45,18 +51,32 @@ class Limits:
     def renewed(self) -> Limits:
         """The same limits, for a search that is put off until after this batch."""
         if self._renewed is None:
-            self._renewed = copy.copy(self)
+            self._renewed = self.cut_to(self.total, math.inf)
         return self._renewed
+
+    def cut_to(self, seconds: float, deadline: float, *, repeat: bool = False) -> Limits:
+        """A copy with at most these seconds a row, under which no search passes the deadline."""
+        limits = copy.copy(self)
+        limits.seconds, limits.deadline = min(self.seconds, seconds), deadline
+        limits.repeat, limits.cancelled, limits._renewed = repeat, False, None
+        return limits
+
+    @property
+    def over(self) -> bool:
+        """Whether the rows that have not had their turn are to be left as they are."""
+        return self.repeat and time() > self.deadline
 
 
 class Budget:
     """A running clock and step count."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, elapsed: float = 0.0) -> None:
         self.limits = limits
-        self.started = perf_counter()
+        self.started = perf_counter() - elapsed
         self.spent = 0
         self._until, self._last_step = limits.seconds, limits.steps
+        if limits.deadline < math.inf:
+            self._until = min(self._until, max(limits.deadline - time(), 0.0))
 
     @property
     def elapsed(self) -> float:
@@ -65,6 +85,10 @@ class Budget:
     @property
     def exhausted(self) -> bool:
         return self.grant(1.0) == 0
+
+    @property
+    def seconds(self) -> float:
+        return self._until
 
     @property
     def seconds_left(self) -> float:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cache, partial
-from numbers import Integral
+import time
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,7 +21,6 @@ from suffice.answers.share import Share
 from suffice.answers.verdict import Verdict
 from suffice.arrays import Floats
 from suffice.budget import TIME_LIMIT, Limits
-from suffice.columns import names
 from suffice.columns.column import Name
 from suffice.columns.domain import Domains
 from suffice.columns.features import Features
@@ -29,11 +28,11 @@ from suffice.columns.schema import Rows
 from suffice.columns.values import Values
 from suffice.decisions.choose import choose
 from suffice.decisions.decision import Decision
-from suffice.engines.choose import engine_for
 from suffice.errors import BadInput
-from suffice.progress import with_progress
-from suffice.queries import batch, enumeration
-from suffice.queries.audit import AuditClaims
+from suffice.progress import progress_bar
+from suffice.queries import batch, enumeration, logged
+from suffice.queries.audit import claims_by_row
+from suffice.queries.choose import query_for
 from suffice.queries.claims import (
     CanFlip,
     IsBiased,
@@ -55,21 +54,8 @@ from suffice.readers.load import read
 from suffice.readers.reading import Reading
 from suffice.readers.refusals import NeedsShape
 from suffice.readers.self_check import self_check
-from suffice.search.hitting import load_kernels
 from suffice.waiting import Waiting
 
-_QUERIES: dict[str, Callable[..., batch.Query[Answer]]] = {
-    "why": Why,
-    "why_not": WhyNot,
-    "is_sufficient": IsSufficient,
-    "can_flip": CanFlip,
-    "is_necessary": IsNecessary,
-    "is_redundant": IsRedundant,
-    "is_biased": IsBiased,
-    "completions": CountCompletions,
-    "features": FindRoles,
-    "audit": AuditClaims,
-}
 _State = tuple[Decision, Features, Domains, Floats | None]
 
 
@@ -138,12 +124,8 @@ class Explainer:
         return context.decision, context.features, context.domains, context.data
 
     def __setstate__(self, state: _State) -> None:
-        decision, features, domains, data = state
-        engine = engine_for(decision.copy.model, features.member_columns, domains.usual.box)
-        engine.seeds = data
-        engine.prepare(decision.likely_goals())
-        load_kernels()
-        self._context, self._schema = Context(*state, engine), decision.copy.schema
+        decision, _, domains, _ = state
+        self._context, self._schema = Context.of(*state), decision.copy.schema
         self.columns: tuple[Name, ...] = self._schema.names
         self.classes = decision.classes
         self.domain = domains.usual
@@ -356,13 +338,23 @@ class Explainer:
         query: str = "why",
         n_jobs: int | None = None,
         progress: bool | None = None,
+        total_time: float | None = None,
+        decisions: Any = None,
         **options: Any,
     ) -> pd.DataFrame:
-        """One query for each row: a table of the main fields, with the object under `answer`."""
-        checked, answers = self._schema.many(rows), []
+        """One query for each row: a table of the main fields, with the object under `answer`.
+
+        `n_jobs` counts joblib's workers. `total_time` is seconds for all the rows together.
+        `decisions` are the logged ones, from which ours must not differ.
+        """
+        checked, chunks = self._chunks(
+            rows, query, n_jobs, progress, total_time, decisions, **options
+        )
+        answers: list[Answer] = []
         try:
-            for chunk in self._chunks(checked, query, n_jobs, progress, **options):
-                answers += chunk
+            with closing(chunks):
+                for chunk in chunks:
+                    answers += chunk
         except KeyboardInterrupt as interrupt:
             self.interrupted = _table(answers, checked)
             interrupt.add_note(f"The {len(answers)} finished rows are in Explainer.interrupted.")
@@ -375,42 +367,48 @@ class Explainer:
         query: str = "why",
         n_jobs: int | None = None,
         progress: bool | None = None,
+        total_time: float | None = None,
+        decisions: Any = None,
         **options: Any,
     ) -> Iterator[Answer]:
         """As `explain`, but yields the answers in order as they are finished."""
-        chunks = self._chunks(self._schema.many(rows), query, n_jobs, progress, **options)
+        _, chunks = self._chunks(rows, query, n_jobs, progress, total_time, decisions, **options)
         return (answer for chunk in chunks for answer in chunk)
 
     def _chunks(
         self,
-        rows: Rows,
+        given: Any,
         query: str,
         n_jobs: int | None,
         progress: bool | None,
+        total_time: float | None,
+        decisions: Any,
+        /,
         time_limit: float | None = TIME_LIMIT,
         effort: int | None = None,
         **options: Any,
-    ) -> Iterator[list[Answer]]:
-        if query not in _QUERIES:
-            raise names.unknown(query, list(_QUERIES), "query")
-        if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-            raise BadInput(f"n_jobs is {n_jobs!r}. Give a number of threads, or -1 for every core.")
-        context, signature = self._context, _signature(query)
-        given = (context, rows) if "rows" in signature.parameters else (context,)
-        try:
-            signature.bind(*given, **options)
-        except TypeError as error:
-            known = list(signature.parameters)[len(given) :]
-            raise BadInput(f"{query} takes {', '.join(known)}: {error}") from error
-        ask = _QUERIES[query](*given, **options)
-        chunks = batch.run(context, ask, context.cases(rows), Limits(time_limit, effort), n_jobs)
-        return with_progress(chunks, len(rows.values), progress)
+    ) -> tuple[Rows, Generator[list[Answer]]]:
+        """Everything is checked before the first search."""
+        started, context, rows = time.time(), self._context, self._schema.many(given)
+        claimed = options.pop("claimed", None) if query == "audit" else None
+        work = batch.Batch(query_for(context, query, options), n_jobs)
+        block, limits = context.block(rows), Limits(time_limit, effort, total_time)
+        if query == "audit":
+            block.claims = claims_by_row(context, rows, claimed)
+        if decisions is not None:
+            logged.check(context.decision, block, decisions)
+
+        def chunks() -> Generator[list[Answer]]:
+            with progress_bar(len(block), progress) as advance:
+                yield from work.run(block, limits, started, advance)
+
+        return rows, chunks()
 
     def _case(self, row: Any) -> Case | None:
         if row is None:
             self._context.domains.everywhere("A global question")
             return None
-        return self._context.cases(self._schema.one(row))[0]
+        return next(self._context.cases(self._context.block(self._schema.one(row))))
 
     def _ask(
         self, query: batch.AnyScope[Result], row: Any, time_limit: float | None, effort: int | None
@@ -419,11 +417,6 @@ class Explainer:
         if case is None:
             return query.everywhere(limits)
         return batch.confirm(self._context, [query(case, limits)])[0]
-
-
-@cache
-def _signature(query: str) -> inspect.Signature:
-    return inspect.signature(_QUERIES[query])
 
 
 def _table(answers: list[Answer], rows: Rows) -> pd.DataFrame:

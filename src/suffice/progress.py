@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
-from typing import TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 
-Item = TypeVar("Item")
 
-
-def with_progress(
-    chunks: Iterator[list[Item]], total: int, show: bool | None
-) -> Iterator[list[Item]]:
-    """Pass the chunks on. By default the bar shows only on a terminal."""
+@contextmanager
+def progress_bar(total: int, show: bool | None) -> Iterator[Callable[[int], None]]:
+    """Gives the function that advances it. By default the bar shows only on a terminal."""
     if not (total > 1 and sys.stderr.isatty() if show is None else show):
-        yield from chunks
+        yield lambda _: None
         return
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
@@ -23,7 +21,4 @@ def with_progress(
     console = Console(stderr=True, soft_wrap=True)
     # Answers that go to the same terminal are printed above the bar; piped ones are left alone.
     with Progress(*columns, console=console, redirect_stdout=sys.stdout.isatty()) as bar:
-        task = bar.add_task("Explaining", total=total)
-        for chunk in chunks:
-            bar.advance(task, len(chunk))
-            yield chunk
+        yield partial(bar.advance, bar.add_task("Explaining", total=total))

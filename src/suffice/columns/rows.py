@@ -12,6 +12,7 @@ import pandas as pd
 
 from suffice.arrays import Floats, Ints
 from suffice.columns.layout import Form
+from suffice.errors import BadInput
 
 
 @dataclass
@@ -41,6 +42,21 @@ class Rows:
 
     def label(self, row: int) -> str:
         return f"row {self.index[row]!r}" if len(self.index) > 1 else "the row"
+
+    def paired(self, given: Any, where: str) -> Any:
+        """An entry for each row. Those with labels are put in the rows' order."""
+        by_label = isinstance(given, Mapping) or isinstance(self.source, pd.DataFrame)
+        if isinstance(given, Mapping):
+            given = pd.Series(given, dtype=object)
+        labelled = by_label and isinstance(given, pd.Series | pd.DataFrame)
+        if not labelled or given.index.equals(self.index):
+            return given
+        if not (given.index.is_unique and self.index.isin(given.index).all()):
+            raise BadInput(
+                f"{where} has another index than the rows, so they cannot be paired. "
+                "Give it the rows' index, or pass a list in the rows' order."
+            )
+        return given.loc[self.index]
 
     def changed(self, row: int, changes: Mapping[int, Any]) -> Any:
         """One row in its own form, with these columns changed and all else bit for bit."""

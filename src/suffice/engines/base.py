@@ -49,6 +49,10 @@ class Engine(ABC):
         """For each row, whatever is much cheaper to work out for many rows at once."""
         return [None] * len(rows)
 
+    def likeness(self, row: Floats, digest: object) -> bytes:
+        """The same for two rows only if every check in one box has the same result for both."""
+        return row.tobytes()
+
     @abstractmethod
     def probe(self, row: Floats, box: Box, goal: Goal, digest: object = None) -> Probe: ...
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from suffice.arrays import Bools, Floats, Ints
 from suffice.budget import Budget
@@ -33,8 +33,18 @@ class Probe(Oracle, Protocol):
     An engine inherits the shortcuts that it has none of.
     """
 
+    shares_witnesses: bool = False  # whether it has the two methods after `witness`
+
     def witness(self, held: Bools) -> Change:
         """A point that leaves `held` at the row. A check or sweep must have ended on that set."""
+
+    def witness_cells(self, held: Bools) -> Any:
+        """That point without the row's values, for the probe of a row of the same likeness."""
+        return None
+
+    def adopt_witness(self, held: Bools, cells: Any) -> None:
+        """Go on as if a check had ended on `held`, at those cells."""
+        return None
 
     def nearest(
         self, known: Bools, held: Bools, prices: Prices, budget: Budget, patience: int

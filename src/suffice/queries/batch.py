@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 import gc
-import warnings
-from collections.abc import Callable, Generator, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from time import perf_counter
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from suffice.budget import Limits
+from suffice.answers.answer import Answer
+from suffice.arrays import Ints
+from suffice.budget import Budget, Limits
 from suffice.columns.values import show
-from suffice.queries.context import Case, Context, Draft, Result
+from suffice.queries.context import Block, Case, Context, Draft, Result
+from suffice.queries.rounds import merit, rounds
+from suffice.queries.row_query import RowQuery
 from suffice.readers.self_check import mismatch
+from suffice.workers.crew import Crew, worker_count
 
-Query = Callable[[Case, Limits], Result | Draft[Result]]
+Item = TypeVar("Item")
 
 
 class AnyScope(Protocol[Result]):
@@ -28,6 +34,7 @@ class AnyScope(Protocol[Result]):
 
 
 _SECONDS_A_CHUNK = 0.2  # One `predict` serves a chunk: a forest's costs more than a search.
+_SECONDS_A_TASK = 0.5  # Then it hands back its other rows, which are harder than was thought.
 _OBJECTS_A_COLLECTION = 100_000
 
 
@@ -66,39 +73,79 @@ def confirm(context: Context, drafts: Sequence[Result | Draft[Result]]) -> list[
     return answers
 
 
-def run(
-    context: Context, query: Query[Result], cases: list[Case], limits: Limits, n_jobs: int | None
-) -> Iterator[list[Result]]:
-    """The answers in order, a chunk at a time. After Ctrl-C, the finished ones still come."""
-    chunk: list[Result | Draft[Result]] = []
-    drafts = _drafts(query, cases, limits, n_jobs)
-    try:
-        due = perf_counter() + _SECONDS_A_CHUNK
-        for draft in drafts:
-            chunk.append(draft)
-            if perf_counter() > due:
-                answers, chunk = confirm(context, chunk), []
+def for_a_moment(items: Iterable[Item], limits: Limits) -> list[Item]:
+    """As many as it takes half a second to make, and at least one."""
+    taken, due = [], perf_counter() + _SECONDS_A_TASK
+    for item in items:
+        taken.append(item)
+        if perf_counter() > due or limits.over:
+            break
+    return taken
+
+
+class Batch:
+    """Only the searches go to workers. The answers are made here, beside the model and table."""
+
+    def __init__(self, query: RowQuery[Any, Answer], n_jobs: int | None) -> None:
+        self._query, self._context = query, query.context
+        self._crew = Crew(partial(_findings, query), worker_count(n_jobs))
+
+    def run(
+        self, block: Block, limits: Limits, started: float, advance: Callable[[int], None]
+    ) -> Iterator[list[Answer]]:
+        """The answers in order, a chunk at a time. After Ctrl-C, the finished ones still come."""
+        if limits.total == math.inf:
+            for _, answers in self._round(block, limits, limits):
+                advance(len(answers))
                 yield answers
-                due = perf_counter() + _SECONDS_A_CHUNK
-    except KeyboardInterrupt:
-        limits.cancel()
-        yield confirm(context, chunk)
-        raise
-    finally:
-        limits.cancel()
-        with warnings.catch_warnings(action="ignore"):  # joblib remarks on work that is cut short
-            drafts.close()
-    yield confirm(context, chunk)
+            return
+        best: dict[int, Answer] = {}
+        unfinished = np.ones(len(block), bool)
+        try:
+            for own in rounds(limits, started, self._crew.count, lambda: int(unfinished.sum())):
+                for places, answers in self._round(block[unfinished.nonzero()[0]], own, limits):
+                    for at, answer in zip(places.tolist(), answers, strict=True):
+                        if at not in best or merit(answer) > merit(best[at]):
+                            best[at], unfinished[at] = answer, not answer.complete
+                    advance(sum(answer.complete for answer in answers))
+        except KeyboardInterrupt:
+            yield list(best.values())
+            raise
+        yield list(best.values())
+
+    def _round(
+        self, block: Block, own: Limits, asked: Limits
+    ) -> Iterator[tuple[Ints, list[Answer]]]:
+        """A field that is worked out later has the `asked` limits, and not the round's `own`."""
+        query, context = self._query, self._context
+
+        if self._crew.count > 1:
+            for piece, findings in self._crew.run([block], len(block), own):
+                each = zip(context.cases(piece), findings, strict=True)
+                drafts = [
+                    query.finish(case, query.domain(case), found, Budget(asked, seconds))
+                    for case, (found, seconds) in each
+                ]
+                yield piece.at, confirm(context, drafts)
+            return
+        drafts, done, due = [], 0, perf_counter() + _SECONDS_A_CHUNK
+        try:
+            for case in context.cases(block):
+                if own.over:
+                    break
+                found, budget = query.search(case, domain := query.domain(case), own)
+                budget.limits = asked
+                drafts.append(query.finish(case, domain, found, budget))
+                if perf_counter() > due:
+                    answers, drafts, done = confirm(context, drafts), [], done + len(drafts)
+                    yield block.at[done - len(answers) : done], answers
+                    due = perf_counter() + _SECONDS_A_CHUNK
+        except KeyboardInterrupt:
+            yield block.at[done : done + len(drafts)], confirm(context, drafts)
+            raise
+        yield block.at[done : done + len(drafts)], confirm(context, drafts)
 
 
-def _drafts(
-    query: Query[Result], cases: list[Case], limits: Limits, n_jobs: int | None
-) -> Generator[Result | Draft[Result]]:
-    if n_jobs in (None, 1):
-        yield from (query(case, limits) for case in cases)
-        return
-    from joblib import Parallel, delayed
-
-    # Threads share the packed model, and the kernels release the GIL.
-    parallel = Parallel(n_jobs, require="sharedmem", return_as="generator")
-    yield from parallel(delayed(query)(case, limits) for case in cases)
+def _findings(query: RowQuery[Any, Answer], block: Block, limits: Limits) -> list[Any]:
+    searches = (query.search(c, query.domain(c), limits) for c in query.context.cases(block))
+    return for_a_moment(((found, budget.elapsed) for found, budget in searches), limits)

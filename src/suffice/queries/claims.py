@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
+from functools import partial
 from typing import Any
 
 from suffice.answers.verdict import Verdict
@@ -16,14 +17,15 @@ from suffice.errors import BadInput
 from suffice.queries import everywhere
 from suffice.queries.context import Case, Context, Draft
 from suffice.queries.relevance import needed_at, tolerated_everywhere
-from suffice.queries.sufficiency import claim, refute, with_witness
+from suffice.queries.row_query import RowQuery
+from suffice.queries.sufficiency import Ruling, claim, refute, with_witness
 
 _PROXIES = "This is about direct effects only: other columns may stand in for these as proxies."
 
 
-class _Claim(ABC):
+class _Claim(RowQuery[Ruling, Verdict]):
     kind: str  # of claim, as a record names it
-    note = ""
+    note, fixes = "", False
 
     def __init__(self, context: Context, features: Any, where: str = "features") -> None:
         self.context, self.features = context, context.features.in_order(features, where)
@@ -32,8 +34,13 @@ class _Claim(ABC):
         self.beyond = f" by more than {show(float(tolerance))}" if tolerance else ""
         self.question = context.question(self.kind)
 
-    @abstractmethod
-    def __call__(self, case: Case, limits: Limits) -> Verdict | Draft[Verdict]: ...
+    def search(self, case: Case, domain: Domain, limits: Limits) -> tuple[Ruling, Budget]:
+        """Whether the features that the claim fixes suffice: these, or else all the others."""
+        goal = self.context.decision.other_than(case.outcome)
+        probe, budget = self.context.probe(case, domain, goal), Budget(limits)
+        held = self.mask.copy() if self.fixes else ~self.mask
+        reusing = partial(self.reuse.refuted, case, domain, budget, probe)
+        return refute(self.context, probe, held, budget, reusing), budget
 
     @abstractmethod
     def everywhere(self, limits: Limits) -> Verdict: ...
@@ -46,7 +53,7 @@ class _Claim(ABC):
             "prediction": None,
             "features": self.features,
             "note": self.note,
-            "fixes": False,
+            "fixes": self.fixes,
         }
         fields |= more | self.context.basics(domain, budget, self.question)
         return Verdict(holds=holds, complete=holds is not None, **fields)
@@ -61,12 +68,12 @@ class _Claim(ABC):
             )
         return verdict
 
-    def _flip(self, case: Case, limits: Limits, said: str) -> Verdict | Draft[Verdict]:
+    def _flip(
+        self, case: Case, domain: Domain, found: Ruling, budget: Budget, said: str
+    ) -> Verdict | Draft[Verdict]:
         """Whether a change of these features alone gives the row another prediction."""
-        context = self.context
-        domain, goal = context.domain(case), context.decision.other_than(case.outcome)
-        probe, budget = context.probe(case, domain, goal), Budget(limits)
-        safe, change = refute(context, probe, ~self.mask, budget)
+        context, (safe, change) = self.context, found
+        goal = context.decision.other_than(case.outcome)
         label = context.decision.label(case.outcome)
         holds = None if safe is None else not safe
         verdict = self._verdict(holds, said, domain, budget, prediction=label, numbers=case.values)
@@ -100,18 +107,18 @@ def _one(feature: Any) -> list[Any]:
 
 
 class IsSufficient(_Claim):
-    kind = "sufficient"
+    kind, fixes = "sufficient", True
 
     def __init__(self, context: Context, features: Any) -> None:
         super().__init__(context, features)
 
-    def __call__(self, case: Case, limits: Limits) -> Verdict | Draft[Verdict]:
-        context = self.context
-        domain, goal = context.domain(case), context.decision.other_than(case.outcome)
-        probe, budget = context.probe(case, domain, goal), Budget(limits)
-        holds, change = refute(context, probe, self.mask.copy(), budget)
+    def finish(
+        self, case: Case, domain: Domain, found: Ruling, budget: Budget
+    ) -> Verdict | Draft[Verdict]:
+        context, (holds, change) = self.context, found
+        goal = context.decision.other_than(case.outcome)
         fields = claim(context, case, self.features)
-        verdict = self._verdict(holds, fields.pop("claim"), domain, budget, fixes=True, **fields)
+        verdict = self._verdict(holds, fields.pop("claim"), domain, budget, **fields)
         return with_witness(context, case, goal, change, verdict) if holds is False else verdict
 
     def everywhere(self, limits: Limits) -> Verdict:
@@ -129,9 +136,11 @@ class CanFlip(_Claim):
         super().__init__(context, features)
         self.changing = f"changing {f'only {self.words}' if self.features else 'nothing'}"
 
-    def __call__(self, case: Case, limits: Limits) -> Verdict | Draft[Verdict]:
+    def finish(
+        self, case: Case, domain: Domain, found: Ruling, budget: Budget
+    ) -> Verdict | Draft[Verdict]:
         said = f"{self.changing} can change this row's prediction{self.beyond}"
-        return self._flip(case, limits, said)
+        return self._flip(case, domain, found, budget, said)
 
     def everywhere(self, limits: Limits) -> Verdict:
         said = f"{self.changing} can change every input's prediction{self.beyond}"
@@ -146,8 +155,12 @@ class IsNecessary(_Claim):
     def __init__(self, context: Context, feature: Any) -> None:
         super().__init__(context, _one(feature), "feature")
 
-    def __call__(self, case: Case, limits: Limits) -> Verdict | Draft[Verdict]:
-        return self._flip(case, limits, f"every reason for this row's prediction has {self.words}")
+    def finish(
+        self, case: Case, domain: Domain, found: Ruling, budget: Budget
+    ) -> Verdict | Draft[Verdict]:
+        return self._flip(
+            case, domain, found, budget, f"every reason for this row's prediction has {self.words}"
+        )
 
     def everywhere(self, limits: Limits) -> Verdict:
         return self._always_flips(f"every reason for every input has {self.words}", limits)
@@ -160,8 +173,12 @@ class IsBiased(_Claim):
         super().__init__(context, protected, "protected")
         self.alone = f"{self.words or 'nothing'} alone can change"
 
-    def __call__(self, case: Case, limits: Limits) -> Verdict | Draft[Verdict]:
-        answer = self._flip(case, limits, f"{self.alone} this row's prediction{self.beyond}")
+    def finish(
+        self, case: Case, domain: Domain, found: Ruling, budget: Budget
+    ) -> Verdict | Draft[Verdict]:
+        answer = self._flip(
+            case, domain, found, budget, f"{self.alone} this row's prediction{self.beyond}"
+        )
         return answer if isinstance(answer, Draft) else self._unless_stuck(answer, False)
 
     def everywhere(self, limits: Limits) -> Verdict:
@@ -175,14 +192,17 @@ class IsRedundant(_Claim):
     def __init__(self, context: Context, feature: Any) -> None:
         super().__init__(context, _one(feature), "feature")
 
-    def __call__(self, case: Case, limits: Limits) -> Verdict:
-        domain, budget = self.context.domain(case), Budget(limits)
-        relevant, decided = needed_at(self.context, case, domain, self.mask, budget)
-        holds = not relevant[self.mask].any() if decided[self.mask].all() else None
+    def search(self, case: Case, domain: Domain, limits: Limits) -> tuple[Ruling, Budget]:
+        budget = Budget(limits)
+        find = partial(needed_at, self.context, case, domain, self.mask, budget)
+        relevant, decided = self.reuse.sets(case, domain, budget, find)
+        return (not relevant[self.mask].any() if decided[self.mask].all() else None, {}), budget
+
+    def finish(self, case: Case, domain: Domain, found: Ruling, budget: Budget) -> Verdict:
         said = f"no minimal reason for this row's prediction has {self.words}"
         label = self.context.decision.label(case.outcome)
-        verdict = self._verdict(holds, said, domain, budget, prediction=label, numbers=case.values)
-        return self._unless_stuck(verdict, True)
+        about = {"prediction": label, "numbers": case.values}
+        return self._unless_stuck(self._verdict(found[0], said, domain, budget, **about), True)
 
     def everywhere(self, limits: Limits) -> Verdict:
         context = self.context
@@ -210,7 +230,7 @@ class IsMonotone(_Claim):
         if len(columns) > 1 or context.schema.categorical[columns[0]]:
             raise BadInput(f"{self.words} is not one column of numbers, so it has no up or down.")
 
-    def __call__(self, case: Case, limits: Limits) -> Verdict:
+    def finish(self, case: Case, domain: Domain, found: Ruling, budget: Budget) -> Verdict:
         raise BadInput("Monotonicity is about every input. Leave the row out.")
 
     def everywhere(self, limits: Limits) -> Verdict:

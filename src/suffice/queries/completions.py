@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from suffice.columns.points import inside
 from suffice.engines.questions import Bounds, PairQuestion
 from suffice.errors import BadInput
 from suffice.queries.context import Case, Context
+from suffice.queries.row_query import RowQuery
 
 _ROWS_A_STEP = 16
 _CHUNK_VALUES = 200_000
@@ -116,30 +118,36 @@ class Completions:
         return kept, drawn
 
 
-class CountCompletions:
+_Finding = tuple[Fraction, Fraction, float | None]  # the bounds, and an estimate
+
+
+class CountCompletions(RowQuery[_Finding, Share]):
     def __init__(self, context: Context, features: Any, measure: str = "uniform") -> None:
         self.context, self.measure = context, check_measure(context, measure)
         self.features = context.features.in_order(features, "features")
         self.question = context.question("share")
 
-    def __call__(self, case: Case, limits: Limits) -> Share:
-        return self._share(case, self.context.domain(case), limits)
-
     def everywhere(self, limits: Limits) -> Share:
-        return self._share(None, self.context.domains.usual, limits)
+        usual = self.context.domains.usual
+        return self.finish(None, usual, *self.search(None, usual, limits))
 
-    def _share(self, case: Case | None, domain: Domain, limits: Limits) -> Share:
-        context, held, budget = (
-            self.context,
-            self.context.features.mask(self.features),
-            Budget(limits),
-        )
+    def search(self, case: Case | None, domain: Domain, limits: Limits) -> tuple[_Finding, Budget]:
+        budget = Budget(limits)
+        count = partial(self._count, case, domain, budget)
+        return count() if case is None else self.reuse.sets(case, domain, budget, count), budget
+
+    def _count(self, case: Case | None, domain: Domain, budget: Budget) -> _Finding:
+        context, held = self.context, self.context.features.mask(self.features)
         completions = Completions(context, case, domain, self.measure)
         with budget.keeping_back(0.1):
             lower, upper, estimate = completions.bounds(held, budget)
         if estimate is None and lower < upper:
             kept, drawn = completions.sample(held, _ESTIMATE_ROWS, np.random.default_rng(0), budget)
             estimate = kept / drawn
+        return lower, upper, estimate
+
+    def finish(self, case: Case | None, domain: Domain, found: _Finding, budget: Budget) -> Share:
+        context, (lower, upper, estimate) = self.context, found
         return Share(
             lower=lower,
             upper=upper,

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import repeat
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from suffice.arrays import Floats
+from suffice.arrays import Bools, Floats, Ints
 from suffice.budget import Budget
 from suffice.columns.column import Name
 from suffice.columns.domain import Domain, Domains
@@ -18,12 +20,16 @@ from suffice.columns.prices import Prices
 from suffice.columns.schema import Rows
 from suffice.decisions.decision import Decision
 from suffice.engines.base import Engine
+from suffice.engines.choose import engine_for
 from suffice.engines.protocol import Probe
 from suffice.models.goal import Goal
 from suffice.records.encoding import encoded
 from suffice.records.source import Parts, Question, Source
+from suffice.search.hitting import load_kernels
 
 Result = TypeVar("Result", covariant=True)
+
+_VALUES_AT_ONCE = 2**16
 
 
 class Case(NamedTuple):
@@ -35,6 +41,30 @@ class Case(NamedTuple):
     outcome: Any
     usual: bool  # the domain serves this row as it is
     digest: object
+    claim: tuple[Name, ...] | None = None  # the features to audit
+
+
+@dataclass
+class Block:
+    """Rows that have passed every check, with what is known of each before its search."""
+
+    rows: Rows
+    at: Ints  # which of `rows` these are
+    outcomes: NDArray[Any]
+    usual: Bools
+    claims: NDArray[np.object_]
+
+    def __len__(self) -> int:
+        return len(self.at)
+
+    def __getitem__(self, which: slice | Ints) -> Block:
+        known = self.outcomes[which], self.usual[which], self.claims[which]
+        return Block(self.rows, self.at[which], *known)
+
+    def bare(self) -> Block:
+        """With just what a search needs, and nothing of any other row."""
+        rows = Rows(self.rows.values[self.at], None, self.rows.places)
+        return replace(self, rows=rows, at=np.arange(len(self)))
 
 
 class Draft(NamedTuple, Generic[Result]):
@@ -57,11 +87,33 @@ class Context:
         self.schema, self.model = self.decision.copy.schema, self.decision.copy.model
         self.source = Source(Parts(self.decision, self.features, self.domains, self.data))
 
-    def cases(self, rows: Rows) -> list[Case]:
-        usual, digests = self.domains.check(rows).tolist(), self.engine.digest(rows.values)
-        outcomes = self.decision.outcomes(rows.values).tolist()
-        each = zip(rows.values, outcomes, usual, digests, strict=True)
-        return [Case(rows, i, *own) for i, own in enumerate(each)]
+    @staticmethod
+    def of(
+        decision: Decision, features: Features, domains: Domains, data: Floats | None
+    ) -> Context:
+        engine = engine_for(decision.copy.model, features.member_columns, domains.usual.box)
+        engine.seeds = data
+        engine.prepare(decision.likely_goals())
+        load_kernels()
+        return Context(decision, features, domains, data, engine)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The engine is left out of a pickle, and built again from the rest."""
+        return Context.of, (self.decision, self.features, self.domains, self.data)
+
+    def block(self, rows: Rows) -> Block:
+        usual, count = self.domains.check(rows), len(rows.values)
+        outcomes = self.decision.outcomes(rows.values)
+        return Block(rows, np.arange(count), outcomes, usual, np.full(count, None))
+
+    def cases(self, block: Block) -> Iterator[Case]:
+        size = 1 + _VALUES_AT_ONCE // len(self.schema.names)
+        for start in range(0, len(block), size):
+            part = block if len(block) <= size else block[start : start + size]
+            values = part.rows.values[part.at]
+            known = part.outcomes.tolist(), part.usual.tolist(), self.engine.digest(values)
+            each = zip(repeat(part.rows), part.at.tolist(), values, *known, part.claims.tolist())
+            yield from map(Case._make, each)
 
     def domain(self, case: Case, usual: Domain | None = None) -> Domain:
         usual = self.domains.usual if usual is None else usual

@@ -10,7 +10,7 @@ import numpy as np
 
 from suffice.answers.contrast import Contrast
 from suffice.answers.lazy import Lazy
-from suffice.arrays import Floats
+from suffice.arrays import Bools, Floats
 from suffice.budget import UNLIMITED, Budget, Limits
 from suffice.columns.column import Name
 from suffice.columns.domain import Domain
@@ -21,13 +21,14 @@ from suffice.models.goal import Goal
 from suffice.queries import changes, constraints, everywhere, options, widening
 from suffice.queries.constraints import Constraints, Distance
 from suffice.queries.context import Case, Context, Draft
+from suffice.queries.row_query import RowQuery
 from suffice.search.find import Result, find_from_few, known_smallest
 from suffice.search.oracle import Dual
 
 _NEARING_PATIENCE = 48
 
 
-class WhyNot:
+class WhyNot(RowQuery[tuple[Result, Change], Contrast]):
     def __init__(
         self,
         context: Context,
@@ -70,19 +71,29 @@ class WhyNot:
             "contrast", target=target, margin=self.margin, **advice, prices=cost
         )
 
-    def setting(self, case: Case) -> tuple[Domain, Goal]:
-        goal = self.goal or self.context.decision.other_than(case.outcome, self.margin)
-        return self.constraints.domain(case), goal
+    def domain(self, case: Case) -> Domain:
+        return self.constraints.domain(case)
 
-    def __call__(self, case: Case, limits: Limits) -> Contrast | Draft[Contrast]:
-        domain, goal = self.setting(case)
+    def goal_for(self, case: Case) -> Goal:
+        return self.goal or self.context.decision.other_than(case.outcome, self.margin)
+
+    def search(
+        self, case: Case, domain: Domain, limits: Limits
+    ) -> tuple[tuple[Result, Change], Budget]:
+        goal = self.goal_for(case)
         probe, budget = self.context.probe(case, domain, goal), Budget(limits)
+
+        def find() -> tuple[Result, Bools | None]:
+            with budget.keeping_back(0.5 if self.by_distance else 0.0):
+                found = self._find(probe, budget)
+            free = found.members
+            return found, ~free if free is not None and free.any() else None
+
         if self.goal is not None and self._already_met(case, goal):
             result = known_smallest(np.zeros(len(self.wanted.order), bool), self.wanted)
         else:
-            with budget.keeping_back(0.5 if self.by_distance else 0.0):
-                result = self._find(probe, budget)
-        return self.answer(case, domain, goal, probe, result, budget)
+            result, _ = self.reuse.refuted(case, domain, budget, probe, find)
+        return self.with_change(probe, result, budget), budget
 
     def _find(self, probe: Probe, budget: Budget) -> Result:
         wanted, none = self.wanted, np.zeros(len(self.wanted.order), bool)
@@ -95,16 +106,19 @@ class WhyNot:
                 return result._replace(lower_bound=float(wanted.cost[few].sum()))
         return find_from_few(Dual(probe), wanted, budget, probe.flip_offers())
 
-    def answer(
-        self, case: Case, domain: Domain, goal: Goal, probe: Probe, result: Result, budget: Budget
-    ) -> Contrast | Draft[Contrast]:
-        """With the changed row, for a set that the probe has found."""
-        context, decision = self.context, self.context.decision
-        change: Change = {}
+    def with_change(self, probe: Probe, result: Result, budget: Budget) -> tuple[Result, Change]:
+        """For a set that the probe has found."""
         if result.members is not None and result.members.any():
-            result, change = self._nearest(probe, result, budget)
-        elif self.by_distance and result.exists is None:
+            return self._nearest(probe, result, budget)
+        if self.by_distance and result.exists is None:
             result = result._replace(lower_bound=0.0)  # That one counts features.
+        return result, {}
+
+    def finish(
+        self, case: Case, domain: Domain, found: tuple[Result, Change], budget: Budget
+    ) -> Contrast | Draft[Contrast]:
+        context, decision, goal = self.context, self.context.decision, self.goal_for(case)
+        result, change = found
         before = decision.label(case.outcome)
         about = {"original_prediction": before, "numbers": case.values}
         if result.members is None:

@@ -60,11 +60,11 @@ def contrasts(
         why_not.require_plain()
         oracle = everywhere.global_contrasts(context)
         return _every(context, oracle, budget, lambda found: why_not.global_answer(found, budget))
-    domain, goal = why_not.setting(case)
+    domain, goal = why_not.domain(case), why_not.goal_for(case)
     probe = context.probe(case, domain, goal)
 
     def answer(found: Result) -> Contrast:
-        draft = why_not.answer(case, domain, goal, probe, found, budget)
+        draft = why_not.finish(case, domain, why_not.with_change(probe, found, budget), budget)
         return batch.confirm(context, [draft])[0]
 
     return _every(context, Dual(probe), budget, answer)

@@ -16,16 +16,20 @@ from suffice.arrays import Floats
 from suffice.budget import Budget, Limits
 from suffice.columns.column import Name
 from suffice.columns.domain import Domain
+from suffice.engines.protocol import Probe
 from suffice.errors import BadInput
 from suffice.queries import everywhere, options, widening
 from suffice.queries.completions import Completions, check_measure
 from suffice.queries.context import Case, Context
 from suffice.queries.likely import LikelyReason
 from suffice.queries.ranking import rank
-from suffice.search.find import Result, find_from_all, known_smallest, the_only_minimal
+from suffice.queries.row_query import RowQuery
+from suffice.search.find import Result, Wanted, find_from_all, known_smallest, the_only_minimal
+
+_Finding = tuple[Result, dict[str, Any]]  # with the fields of a widened or a likely reason
 
 
-class Why:
+class Why(RowQuery[_Finding, Reason]):
     def __init__(
         self,
         context: Context,
@@ -47,38 +51,47 @@ class Why:
                 raise BadInput("A widened reason holds always, so widen does not go with share.")
             self.level = Fraction(str(share))  # 0.95 means 19/20, not the float nearest to it.
 
-    def __call__(self, case: Case, limits: Limits) -> Reason:
+    def search(self, case: Case, domain: Domain, limits: Limits) -> tuple[_Finding, Budget]:
         context, wanted = self.context, self.wanted
-        domain, goal = context.domain(case), context.decision.other_than(case.outcome)
+        goal = context.decision.other_than(case.outcome)
         probe, budget = context.probe(case, domain, goal), Budget(limits)
         if self.level is not None:  # A reason that always holds is where the search starts.
             wanted = replace(wanted, size="minimal", at_most=None)
         if not wanted.strict and (smallest := probe.smallest_reason()) is not None:
             result = known_smallest(smallest, wanted)
         else:
-            with budget.keeping_back(0.8 if self.level else 0.4 if self.widen else 0.0):
-                if (
-                    not wanted.strict
-                    and (order := probe.good_order(wanted.order, budget)) is not wanted.order
-                ):
-                    wanted = replace(wanted, order=order)
-                result = find_from_all(probe, wanted, budget, probe.reason_offers())
-        if (members := result.members) is None or not (self.level or self.widen):
-            return self.answer(case, domain, result, budget)
+            find = partial(self._find, probe, wanted, budget)
+            result, wanted = self.reuse.sets(case, domain, budget, find)
+        if result.members is None or not (self.level or self.widen):
+            return (result, {}), budget
+        members = result.members.copy()
         if self.level is not None:
             search = LikelyReason(
                 Completions(context, case, domain, self.measure), self.level, budget
             )
             result, share, confidence = search.find(members, self.wanted, self.size_was_asked)
             about = {"share": share, "confidence": confidence, "asked_share": self.level}
-            return self.answer(case, domain, result, budget, measure=self.measure, **about)
+            return (result, {"measure": self.measure, **about}), budget
         features = context.features
         columns = features.columns_in_use(features.members[i] for i in wanted.order if members[i])
         widened, unwidened = widening.widen(
             context, probe, case.values, domain, goal, members, columns, budget
         )
         result = result._replace(complete=result.complete and not unwidened)
-        return self.answer(case, domain, result, budget, widened=widened, unwidened=unwidened)
+        return (result, {"widened": widened, "unwidened": unwidened}), budget
+
+    def _find(self, probe: Probe, wanted: Wanted, budget: Budget) -> tuple[Result, Wanted]:
+        """With the order that was used."""
+        with budget.keeping_back(0.8 if self.level else 0.4 if self.widen else 0.0):
+            if (
+                not wanted.strict
+                and (order := probe.good_order(wanted.order, budget)) is not wanted.order
+            ):
+                wanted = replace(wanted, order=order)
+            return find_from_all(probe, wanted, budget, probe.reason_offers()), wanted
+
+    def finish(self, case: Case, domain: Domain, found: _Finding, budget: Budget) -> Reason:
+        return self.answer(case, domain, found[0], budget, **found[1])
 
     def answer(
         self, case: Case, domain: Domain, result: Result, budget: Budget, **more: Any

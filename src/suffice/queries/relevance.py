@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,9 +14,11 @@ from suffice.arrays import Bools
 from suffice.budget import UNLIMITED, Budget, Limits
 from suffice.columns.domain import Domain
 from suffice.decisions.choose import choose
+from suffice.engines.protocol import Change
 from suffice.engines.questions import NOTHING, UNDECIDED, Found, PairQuestion, Relevance
 from suffice.queries import batch, changes, everywhere
 from suffice.queries.context import Case, Context, Draft
+from suffice.queries.row_query import RowQuery
 from suffice.search.duality import Duality
 from suffice.search.turns import in_turns
 
@@ -53,7 +56,14 @@ def tolerated_everywhere(context: Context, feature: Bools, budget: Budget) -> Fo
     return found if found.exists else UNDECIDED
 
 
-class FindRoles:
+class _Finding(NamedTuple):
+    necessary: dict[int, bool]  # by member, where that is decided
+    flips: dict[int, Change]
+    relevant: Bools
+    decided: Bools
+
+
+class FindRoles(RowQuery[_Finding, Roles]):
     """Whether each feature is necessary, relevant or redundant."""
 
     def __init__(self, context: Context) -> None:
@@ -63,31 +73,38 @@ class FindRoles:
     def _only(self, member: int) -> Bools:
         return np.asarray(np.arange(self.count) == member)
 
-    def __call__(self, case: Case, limits: Limits) -> Roles:
-        context = self.context
-        domain, goal = context.domain(case), context.decision.other_than(case.outcome)
+    def search(self, case: Case, domain: Domain, limits: Limits) -> tuple[_Finding, Budget]:
+        context, goal = self.context, self.context.decision.other_than(case.outcome)
         probe, budget = context.probe(case, domain, goal), Budget(limits)
         necessary: dict[int, bool] = {}
-        drafts: dict[int, Draft[Role]] = {}
-        label = context.decision.label
+        flips: dict[int, Change] = {}
 
         def flip_alone(member: int) -> bool:
             held = ~self._only(member)
             if (safe := probe.check(held, budget, UNLIMITED)) is False:
                 near = probe.nearest(held, held, context.nearness, budget, _NEARING_PATIENCE)
-                row, changed = changes.apply(context, case, near.change, domain.box)
-                drafts[member] = Draft(
-                    row, goal, lambda got: Role("necessary", True, changed, (), label(got))
-                )
+                flips[member] = near.change
             if safe is not None:
                 necessary[member] = not safe
             return safe is not None
 
         in_turns(list(range(self.count)), flip_alone, budget)
-        asked = ~np.isin(np.arange(self.count), list(drafts))
-        roles = _roles(necessary, *needed_at(context, case, domain, asked, budget))
-        confirmed: list[Role] = batch.confirm(context, [*drafts.values()])
-        for member, role in zip(drafts, confirmed, strict=True):
+        asked = ~np.isin(np.arange(self.count), list(flips))
+        find = partial(needed_at, context, case, domain, asked, budget)
+        needed = self.reuse.sets(case, domain, budget, find, asked.tobytes())
+        return _Finding(necessary, flips, *needed), budget
+
+    def finish(self, case: Case, domain: Domain, found: _Finding, budget: Budget) -> Roles:
+        context, goal = self.context, self.context.decision.other_than(case.outcome)
+        label = context.decision.label
+
+        def draft(change: Change) -> Draft[Role]:
+            row, changed = changes.apply(context, case, change, domain.box)
+            return Draft(row, goal, lambda got: Role("necessary", True, changed, (), label(got)))
+
+        roles = _roles(found.necessary, found.relevant, found.decided)
+        confirmed: list[Role] = batch.confirm(context, [*map(draft, found.flips.values())])
+        for member, role in zip(found.flips, confirmed, strict=True):
             roles[member] = role
         return self._answer(roles, label(case.outcome), domain, budget, case)
 

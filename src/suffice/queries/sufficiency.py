@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from suffice.answers.verdict import Verdict
@@ -15,23 +16,32 @@ from suffice.queries import changes
 from suffice.queries.context import Case, Context, Draft
 
 Judged = TypeVar("Judged", bound=Verdict)
+Ruling = tuple[bool | None, Change]
+_Checked = tuple[bool | None, Bools | None]  # with a set for which the probe has a witness
+_Reusing = Callable[[Callable[[], _Checked]], _Checked]
 
 _TIDYING_PATIENCE = 8
 
 
 def refute(
-    context: Context, probe: Probe, held: Bools, budget: Budget
-) -> tuple[bool | None, Change]:
+    context: Context, probe: Probe, held: Bools, budget: Budget, reusing: _Reusing | None = None
+) -> Ruling:
     """Whether `held` suffices, and if not, a change that is small enough to read."""
-    holds = probe.check(held, budget, UNLIMITED)
-    if holds is not False:
+
+    def check() -> _Checked:
+        holds = probe.check(held, budget, UNLIMITED)
+        if holds is not False:
+            return holds, None
+        if (few := probe.cheapest_flip(held, None, budget)) is not None:
+            return False, ~few
+        most, order = held.copy(), context.features.order
+        probe.sweep(most, order[~most[order]], True, budget, _TIDYING_PATIENCE)
+        return False, most
+
+    holds, most = check() if reusing is None else reusing(check)
+    if most is None:
         return holds, {}
-    if (few := probe.cheapest_flip(held, None, budget)) is not None:
-        held = ~few
-    else:
-        held, order = held.copy(), context.features.order
-        probe.sweep(held, order[~held[order]], True, budget, _TIDYING_PATIENCE)
-    return False, probe.nearest(held, held, context.nearness, budget, _TIDYING_PATIENCE).change
+    return False, probe.nearest(most, most, context.nearness, budget, _TIDYING_PATIENCE).change
 
 
 def with_witness(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,6 +38,16 @@ class Result(NamedTuple):
     guarantee: str | None
     lower_bound: float
     complete: bool
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickling its two arrays as such would take a quarter as long as an easy search."""
+        members = None if self.members is None else self.members.tobytes()
+        return _unpickled, (self.exists, members, self.undecided.tolist(), *self[3:])
+
+
+def _unpickled(exists: Any, members: bytes | None, undecided: list[int], *rest: Any) -> Result:
+    mask = None if members is None else np.frombuffer(bytearray(members), bool)
+    return Result(exists, mask, np.array(undecided, np.int64) if undecided else _NONE, *rest)
 
 
 IMPOSSIBLE = Result(False, None, _NONE, None, math.inf, True)

@@ -46,6 +46,8 @@ class EnsembleEngine(Engine):
         self._beyond: Bools = ~self._usual.layout.in_play & self._read[grid.column]
         self._complete: Stage | None = None  # for rows outside the domain, made when one comes
         self._boxes: WeakKeyDictionary[Box, tuple[Stage, Slots]] = WeakKeyDictionary()
+        # A linear member moves within a cell, and an observed group tells its values apart.
+        self._by_cells = not (model.smooth.any() or domain.joint)
 
     def _new_stage(self, in_play: Bools) -> Stage:
         layout = Layout(self._ensemble, self.features, in_play, self.domain.joint)
@@ -88,16 +90,22 @@ class EnsembleEngine(Engine):
             stage = self._complete = self._complete or self._new_stage(grid.possible)
         return stage, slots_in(stage.layout, ends, met)
 
-    def _fit_row(self, row: Floats, box: Box) -> tuple[Stage, Slots, Ints]:
+    def _fit_row(self, row: Floats, box: Box, digest: object = None) -> tuple[Stage, Slots, Ints]:
         if (fit := self._boxes.get(box)) is None:
             fit = self._boxes[box] = self._fit(box, False)
-        cells = self._ensemble.grid.locate(row[None])[0]
+        cells = digest if isinstance(digest, np.ndarray) else self.digest(row[None])[0]
         if fit[0] is self._usual and self._beyond[cells].any():  # The box lacks the row.
             fit = self._fit(box, True)
         return *fit, cells
 
+    def digest(self, rows: Floats) -> list[Ints]:
+        return list(self._ensemble.grid.locate(rows))
+
+    def likeness(self, row: Floats, digest: object) -> bytes:
+        return (digest if self._by_cells and isinstance(digest, np.ndarray) else row).tobytes()
+
     def probe(self, row: Floats, box: Box, goal: Goal, digest: object = None) -> EnsembleProbe:
-        stage, slots, cells = self._fit_row(row, box)
+        stage, slots, cells = self._fit_row(row, box, digest)
         return EnsembleProbe(stage, slots, row, cells, box, goal)
 
     @cached_property

@@ -33,6 +33,8 @@ _BLURRED = 2.0**-10
 
 
 class EnsembleProbe(Probe):
+    shares_witnesses = True
+
     def __init__(
         self, stage: Stage, slots: Slots, row: Floats, cells: Ints, box: Box, goal: Goal
     ) -> None:
@@ -131,6 +133,12 @@ class EnsembleProbe(Probe):
         if not layout.joints:
             return change
         return {c: own for c, own in change.items() if not np.array_equal(own, [row[c]] * 2, True)}
+
+    def witness_cells(self, held: Bools) -> tuple[bytes, int]:
+        return self._witnesses[held.tobytes()]
+
+    def adopt_witness(self, held: Bools, cells: tuple[bytes, int]) -> None:
+        self._witnesses[held.tobytes()] = cells
 
     def flip_offers(self) -> Source | None:
         if isinstance(self._packer, MixturePacker):
