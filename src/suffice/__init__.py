@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from suffice.models.diagram import Diagram
     from suffice.models.perceptron import Perceptron
     from suffice.queries.constraints import Distance
+    from suffice.reports.making import Report, report
 
 __all__ = [
     "BadInput",
@@ -32,6 +33,7 @@ __all__ = [
     "Perceptron",
     "Range",
     "Reason",
+    "Report",
     "Roles",
     "Share",
     "SufficeError",
@@ -39,6 +41,7 @@ __all__ = [
     "UnsupportedModel",
     "Verdict",
     "patches",
+    "report",
 ]
 
 # Imported on first use, so that `suffice --help` does not wait for pandas and numba.
@@ -52,10 +55,12 @@ _HOMES = {
     "Perceptron": "models.perceptron",
     "Range": "columns.values",
     "Reason": "answers.reason",
+    "Report": "reports.making",
     "Roles": "answers.roles",
     "Share": "answers.share",
     "Verdict": "answers.verdict",
     "patches": "columns.patches",
+    "report": "reports.making",
 }
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from suffice.cli import options
+from suffice.cli import options, reporting
 from suffice.cli.exits import ReportingGroup, Status
 
 # Imports make many objects and little garbage, so collecting at the usual 700 only slows start-up.
@@ -86,6 +86,9 @@ def audit(**given: Any) -> Status:
     if bool(given["features"]) == bool(given["codes"]):
         raise click.UsageError("Give either --codes, for each row's own, or --features, for all.")
     return _ask("audit", given)
+
+
+commands.add_command(reporting.report)
 
 
 @commands.command()
