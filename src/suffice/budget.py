@@ -51,7 +51,7 @@ class Limits:
     def renewed(self) -> Limits:
         """The same limits, for a search that is put off until after this batch."""
         if self._renewed is None:
-            self._renewed = self.cut_to(self.total, math.inf)
+            self._renewed = self.cut_to(self.total, self.deadline)
         return self._renewed
 
     def cut_to(self, seconds: float, deadline: float, *, repeat: bool = False) -> Limits:

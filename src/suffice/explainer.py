@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -29,10 +28,7 @@ from suffice.columns.values import Values
 from suffice.decisions.choose import choose
 from suffice.decisions.decision import Decision
 from suffice.errors import BadInput
-from suffice.progress import progress_bar
-from suffice.queries import batch, enumeration, logged
-from suffice.queries.audit import claims_by_row
-from suffice.queries.choose import query_for
+from suffice.queries import batch, enumeration, tables
 from suffice.queries.claims import (
     CanFlip,
     IsBiased,
@@ -347,8 +343,9 @@ class Explainer:
         `n_jobs` counts joblib's workers. `total_time` is seconds for all the rows together.
         `decisions` are the logged ones, from which ours must not differ.
         """
-        checked, chunks = self._chunks(
-            rows, query, n_jobs, progress, total_time, decisions, **options
+        options |= {"n_jobs": n_jobs, "progress": progress, "total_time": total_time}
+        checked, chunks = tables.start(
+            self._context, rows, query, options | {"decisions": decisions}
         )
         answers: list[Answer] = []
         try:
@@ -372,37 +369,9 @@ class Explainer:
         **options: Any,
     ) -> Iterator[Answer]:
         """As `explain`, but yields the answers in order as they are finished."""
-        _, chunks = self._chunks(rows, query, n_jobs, progress, total_time, decisions, **options)
+        options |= {"n_jobs": n_jobs, "progress": progress, "total_time": total_time}
+        _, chunks = tables.start(self._context, rows, query, options | {"decisions": decisions})
         return (answer for chunk in chunks for answer in chunk)
-
-    def _chunks(
-        self,
-        given: Any,
-        query: str,
-        n_jobs: int | None,
-        progress: bool | None,
-        total_time: float | None,
-        decisions: Any,
-        /,
-        time_limit: float | None = TIME_LIMIT,
-        effort: int | None = None,
-        **options: Any,
-    ) -> tuple[Rows, Generator[list[Answer]]]:
-        """Everything is checked before the first search."""
-        started, context, rows = time.time(), self._context, self._schema.many(given)
-        claimed = options.pop("claimed", None) if query == "audit" else None
-        work = batch.Batch(query_for(context, query, options), n_jobs)
-        block, limits = context.block(rows), Limits(time_limit, effort, total_time)
-        if query == "audit":
-            block.claims = claims_by_row(context, rows, claimed)
-        if decisions is not None:
-            logged.check(context.decision, block, decisions)
-
-        def chunks() -> Generator[list[Answer]]:
-            with progress_bar(len(block), progress) as advance:
-                yield from work.run(block, limits, started, advance)
-
-        return rows, chunks()
 
     def _case(self, row: Any) -> Case | None:
         if row is None:

@@ -9,8 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
-from statistics import fmean
+from typing import Any
 
 import pandas as pd
 
@@ -38,7 +37,8 @@ def code_columns(typed: Sequence[str], subject: Subject) -> list[str]:
     return columns
 
 
-def claims(codes: pd.DataFrame, subject: Subject, path: Path) -> list[list[Name]]:
+def claims(codes: pd.DataFrame, subject: Subject, errors: dict[int, str]) -> list[list[Name]]:
+    """It adds to `errors` what is wrong with a row's codes."""
     known = subject.features
 
     @cache  # The same few cells recur.
@@ -47,11 +47,11 @@ def claims(codes: pd.DataFrame, subject: Subject, path: Path) -> list[list[Name]
 
     claimed: list[list[Name]] = [[] for _ in codes.index]
     for column in codes:
-        for own, (row, cell) in zip(claimed, codes[column].items(), strict=True):
+        for own, row, cell in zip(claimed, codes.index.tolist(), codes[column], strict=True):
             try:
                 own += meant(cell) if isinstance(cell, str) else []
             except BadInput as error:
-                raise BadInput(f"{path}: In column {column!r} of row {row}, {error}") from None
+                errors.setdefault(row, f"In column {column!r} of row {row}, {error}")
     return claimed
 
 
@@ -71,15 +71,24 @@ def _listed(cell: str, known: Sequence[Name]) -> list[str]:
 
 def with_summary(answers: Iterable[Answer]) -> Iterator[Answer]:
     """The answers and then, on standard error, what they come to."""
-    statuses: Counter[str] = Counter()
-    lacking: Counter[Name] = Counter()
-    shares = []
+    audits = []
     for answer in answers:
         assert isinstance(answer, Audit)
-        statuses[answer.status] += 1
-        lacking.update(answer.add or ())
-        shares += [] if answer.share is None else [answer.share]
+        audits.append((answer.status, answer.add, answer.share))
         yield answer
+    print("\n".join(summary(audits)), file=sys.stderr)
+
+
+def summary(audits: Iterable[tuple[Any, ...]]) -> list[str]:
+    """Each audit is its `status`, `add` and `share`."""
+    statuses: Counter[str] = Counter()
+    lacking: Counter[Name] = Counter()
+    shares, total = 0, 0.0
+    for status, add, share in audits:
+        statuses[status] += 1
+        lacking.update(add or ())
+        if share is not None:
+            shares, total = shares + 1, total + share
     rows = statuses.total()
     lines = [
         f"Audited {rows:,} {'row' if rows == 1 else 'rows'}: {statuses['proved']:,} proved, "
@@ -89,6 +98,6 @@ def with_summary(answers: Iterable[Answer]) -> Iterator[Answer]:
         most = (f"{label(name)} ({n:,})" for name, n in lacking.most_common(names.MOST_LISTED))
         lines.append(f"Most often to be added: {', '.join(most)}.")
     if shares:
-        percent = int(1000 * fmean(shares)) / 10  # rounded down, so that 100% means every row
+        percent = int(1000 * (total / shares)) / 10  # rounded down, so that 100% means every row
         lines.append(f"On average a claim holds for {percent:g}% of the reference rows.")
-    print("\n".join(lines), file=sys.stderr)
+    return lines

@@ -23,6 +23,10 @@ class Status(IntEnum):
     INTERRUPTED = 130  # These two are what a shell reports for SIGINT and SIGPIPE.
     PIPE_CLOSED = 141
 
+    @staticmethod
+    def of(refuted: bool, complete: bool) -> Status:
+        return Status.REFUTED if refuted else Status.ANSWERED if complete else Status.INCOMPLETE
+
 
 class ReportingGroup(click.Group):
     """Its commands return a `Status`, or nothing if they have answered.

@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 
 from suffice.answers.answer import Answer
-from suffice.cli import output
 from suffice.cli.exits import Status
+from suffice.cli.output import Printer
 from suffice.cli.subject import Subject
 from suffice.errors import BadInput
 from suffice.explainer import Explainer
@@ -27,9 +27,7 @@ def show_all(
     subject: Subject,
     rows: pd.DataFrame | None,
     options: dict[str, Any],
-    form: str,
-    *,
-    ranked: bool,
+    printer: Printer,
 ) -> Status:
     """Whether each list is whole is said on standard error, and by the status."""
     method, noun = _LISTS[query]
@@ -49,5 +47,5 @@ def show_all(
             end = "No other exists." if found.complete else "The search ended; more may exist."
             print(f"{start}{count:,} minimal {noun}{'s' * (count != 1)}. {end}", file=sys.stderr)
 
-    output.show(answers(), form, ranked=ranked)
+    printer.show(answers())
     return Status.ANSWERED if all(whole) else Status.INCOMPLETE

@@ -109,9 +109,22 @@ def _ask(query: str, given: dict[str, Any]) -> Status:
         raise click.UsageError(f"{option} does not go with --global, which is about every input.")
     else:
         given["data"] = None  # It holds rows to explain, and so has no say in the domain.
-    from suffice.cli.ask import ask
+    row, every = given.pop("row"), given.pop("every", False)
+    output, overwrite = given.pop("output"), given.pop("overwrite")
+    for name in "output", "id", "decisions", "total_time":
+        if (output if name == "output" else given[name]) is not None and given["data"] is None:
+            raise click.UsageError(f"--{name.replace('_', '-')} is for the rows of DATA.")
+    if output is None:
+        from suffice.cli.ask import ask
 
-    return ask(query, form=form, **given)
+        return ask(query, row=row, form=form, every=every, overwrite=overwrite, **given)
+    if row is not None or every:
+        raise click.UsageError("--output writes one line for every row. Leave out --row and --all.")
+    if form != "words":
+        raise click.UsageError(f"The name of --output sets its format. Leave out --{form}.")
+    from suffice.cli.batches.running import run
+
+    return run(query, output, overwrite, given)
 
 
 def _form(given: dict[str, Any]) -> str:

@@ -28,15 +28,14 @@ _ARGUMENTS = "size|order|features|claimed|target|keep|change|cost|margin|effort|
 _TOKENS = re.compile(
     r"""(?<!\w)'[^']*'|"[^"]*"|"""  # The user's own names and values stay as they are.
     + "|".join(map(re.escape, _PHRASES))
-    + r"|\b(?P<argument>only_up|only_down|at_most|n_jobs|time_limit"
+    + r"|\b(?P<argument>only_up|only_down|at_most|n_jobs|time_limit|total_time"
     # These are plain words too, so they count only where an argument is meant.
     + rf"|^(?:{_ARGUMENTS})|(?:(?<=\bin )|(?<=both )|(?<=Use )|(?<=keep and )|(?<=keep or ))"
     + r"(?:keep|change))\b"
 )
 
 
-@contextmanager
-def as_typed(from_file: Collection[str] = (), **spellings: str) -> Iterator[None]:
+def restated(message: str, from_file: Collection[str] = (), **spellings: str) -> str:
     """`from_file` lists the arguments that the file's [why_not] gave, and no option."""
     spellings |= {"n_jobs": "--jobs"} | {name: f"why_not.{name}" for name in from_file}
 
@@ -45,7 +44,12 @@ def as_typed(from_file: Collection[str] = (), **spellings: str) -> Iterator[None
             return spellings.get(name, spelling.option(name))
         return _PHRASES.get(found[0], found[0])
 
+    return _TOKENS.sub(restate, message)
+
+
+@contextmanager
+def as_typed(from_file: Collection[str] = (), **spellings: str) -> Iterator[None]:
     try:
         yield
     except BadInput as error:
-        raise BadInput(_TOKENS.sub(restate, str(error))) from error
+        raise BadInput(restated(str(error), from_file, **spellings)) from error

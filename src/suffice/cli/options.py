@@ -116,10 +116,21 @@ _SETTINGS: tuple[Option, ...] = (
         metavar="S",
         help=f"Seconds a row; inf for no limit.  [default: {DEFAULT_TIME_LIMIT:g}]",
     ),
+    _amount("--total-time", metavar="S", help="Seconds for all rows together, easy ones first."),
     _count("--effort", help="Search steps a row, in place of seconds, so that answers repeat."),
-    click.option("--jobs", "n_jobs", type=int, metavar="N", help="Threads; -1 for every core."),
+    click.option("--jobs", "n_jobs", type=int, metavar="N", help="Workers; -1 for every core."),
     _flag("--json", "as_json", help="Print one JSON object a line."),
     _flag("--csv", "as_csv", help="Print a table that is safe to open in a spreadsheet."),
+    _file(
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="Write a .csv, .parquet or .jsonl file. If it is killed, the same command resumes.",
+    ),
+    click.option("--id", metavar="COLUMN", help="A column of DATA to carry into each answer."),
+    click.option("--decisions", metavar="COLUMN", help="The logged decisions, to check ours by."),
+    _file("--record", metavar="FILE", help="Also write a record of each answer, for verify."),
+    _flag("--overwrite", help="Replace the files of --output and --record."),
 )
 
 

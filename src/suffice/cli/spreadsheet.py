@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -15,7 +13,7 @@ from suffice.answers.roles import Role, Roles
 from suffice.answers.verdict import Verdict
 from suffice.answers.wording import change, condition
 from suffice.columns.column import Name
-from suffice.columns.values import plain
+from suffice.columns.values import Range, plain
 
 # A spreadsheet that is set to split at semicolons or tabs starts a cell after each of them too.
 _FORMULA_START = re.compile(r'^(?=[\t\r])|(?:^|(?<=[;\t\r\n]))(?=[ "]*[-=+@])')
@@ -29,32 +27,46 @@ def records(answer: Answer, *, ranked: bool) -> list[dict[str, Any]]:
             | {"prediction": answer.prediction, "witness": _witness(answer, role)}
             for name, role in answer.roles.items()
         ]
-    fields = answer.summary()
+    return [fields(answer, ranked=ranked)]
+
+
+def fields(answer: Answer, *, ranked: bool) -> dict[str, Any]:
+    """The cells of one line for the whole answer."""
+    cells = answer.summary()
     if isinstance(answer, Reason):
         own = answer.own_values.get() if answer.own_values else {}
-        fields["conditions"] = _conditions(answer, answer.conditions, own)
-        fields |= {"ranked": answer.ranked} if ranked else {}
+        cells["conditions"] = _conditions(answer, answer.conditions, own)
+        cells |= {"ranked": answer.ranked} if ranked else {}
     elif isinstance(answer, Contrast):
         new = {name: both[1] for name, both in (answer.changes or {}).items()}
-        fields["changes"] = _changes(answer.changes)
-        fields["conditions"] = _conditions(answer, answer.conditions, new)
-        fields["original_prediction"] = answer.original_prediction
+        cells["changes"] = _changes(answer.changes)
+        cells["conditions"] = _conditions(answer, answer.conditions, new)
+        cells["original_prediction"] = answer.original_prediction
     elif isinstance(answer, Verdict):
-        fields["witness"] = _witness(answer, answer)
-        fields["witness_prediction"] = answer.witness_prediction
+        cells["witness"] = _witness(answer, answer)
+        cells["witness_prediction"] = answer.witness_prediction
         if answer.shown:
-            fields["witness_prediction"] = tuple(one.prediction for one in answer.shown)
-    return [fields]
+            cells["witness_prediction"] = tuple(one.prediction for one in answer.shown)
+    return cells
 
 
 def line(values: Iterable[Any]) -> str:
-    return _joined(map(_safe, values))
+    return ",".join(map(_cell, values))
+
+
+def id_cell(id: str | None) -> str:
+    """A negative whole number is no formula, and a program will want to join on it."""
+    return id if id and id.removeprefix("-").isdecimal() else _cell(id)
 
 
 def _conditions(answer: Answer, held: Mapping[Name, Any] | None, around: Mapping[Name, Any]) -> str:
     return " and ".join(
-        condition(name, values, answer.domain[name], around.get(name))
-        for name, values in (held or {}).items()
+        [
+            condition(name, own, answer.domain[name], around.get(name))
+            if type(own) is Range
+            else condition(name, own)
+            for name, own in (held or {}).items()
+        ]
     )
 
 
@@ -68,12 +80,23 @@ def _changes(changes: Mapping[Name, tuple[Any, Any]] | None) -> str:
     return " and ".join(change(name, *both) for name, both in (changes or {}).items())
 
 
-def _safe(value: Any) -> Any:
-    value = _joined(value) if isinstance(value, tuple) else plain(value)
-    return _FORMULA_START.sub("'", value) if isinstance(value, str) else value
+def _cell(value: Any) -> str:
+    """By hand, since the csv module takes a fifth as long over a line as an easy search does."""
+    if type(value) is not str:
+        value = _joined(value) if isinstance(value, tuple) else plain(value)
+        if not isinstance(value, str):
+            return "" if value is None else str(value)
+    if value[:1] in ' "-=+@' or ";" in value or "\t" in value or "\r" in value or "\n" in value:
+        value = _FORMULA_START.sub("'", value)
+    return _quoted(value)
 
 
-def _joined(values: Iterable[Any]) -> str:
-    buffer = io.StringIO()
-    csv.writer(buffer).writerow(values)  # Its own line ending makes it quote both CR and LF.
-    return buffer.getvalue().removesuffix("\r\n")
+def _joined(values: tuple[Any, ...]) -> str:
+    text = " ".join(texts := list(map(str, values)))
+    return ",".join(texts if _quoted(text) is text else map(_quoted, texts))
+
+
+def _quoted(text: str) -> str:
+    if "," in text or '"' in text or "\n" in text or "\r" in text:
+        return '"' + text.replace('"', '""') + '"'
+    return text

@@ -48,6 +48,7 @@ class Schema:
         self.low, self.high = each([column.ends for column in kinds]).T.copy()
         self.categorical = each([column.categories is not None for column in kinds])
         self.ignored = each([column.ignored for column in kinds])
+        self.has_text = bool(self.categorical.any() or self.ignored.any())
         self._cells = Cells(self.columns)
         unlabelled = not (self.named or self._cells.has_categories)
         self.layout = Layout(len(columns), shape, network and unlabelled, check_axes)

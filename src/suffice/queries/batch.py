@@ -20,7 +20,7 @@ from suffice.queries.context import Block, Case, Context, Draft, Result
 from suffice.queries.rounds import merit, rounds
 from suffice.queries.row_query import RowQuery
 from suffice.readers.self_check import mismatch
-from suffice.workers.crew import Crew, worker_count
+from suffice.workers.crew import Crew
 
 Item = TypeVar("Item")
 
@@ -86,9 +86,12 @@ def for_a_moment(items: Iterable[Item], limits: Limits) -> list[Item]:
 class Batch:
     """Only the searches go to workers. The answers are made here, beside the model and table."""
 
-    def __init__(self, query: RowQuery[Any, Answer], n_jobs: int | None) -> None:
-        self._query, self._context = query, query.context
-        self._crew = Crew(partial(_findings, query), worker_count(n_jobs))
+    def __init__(
+        self, query: RowQuery[Any, Answer], workers: int, work_out: Callable[[Answer], None] | None
+    ) -> None:
+        """`work_out` reads the fields that need a further search, if `total_time` covers them."""
+        self._query, self._context, self._work_out = query, query.context, work_out
+        self._crew = Crew(partial(_findings, query), workers)
 
     def run(
         self, block: Block, limits: Limits, started: float, advance: Callable[[int], None]
@@ -103,10 +106,13 @@ class Batch:
         unfinished = np.ones(len(block), bool)
         try:
             for own in rounds(limits, started, self._crew.count, lambda: int(unfinished.sum())):
-                for places, answers in self._round(block[unfinished.nonzero()[0]], own, limits):
+                later = limits if self._work_out is None else own
+                for places, answers in self._round(block[unfinished.nonzero()[0]], own, later):
                     for at, answer in zip(places.tolist(), answers, strict=True):
                         if at not in best or merit(answer) > merit(best[at]):
                             best[at], unfinished[at] = answer, not answer.complete
+                            if self._work_out is not None:
+                                self._work_out(answer)
                     advance(sum(answer.complete for answer in answers))
         except KeyboardInterrupt:
             yield list(best.values())
@@ -114,16 +120,16 @@ class Batch:
         yield list(best.values())
 
     def _round(
-        self, block: Block, own: Limits, asked: Limits
+        self, block: Block, own: Limits, later: Limits
     ) -> Iterator[tuple[Ints, list[Answer]]]:
-        """A field that is worked out later has the `asked` limits, and not the round's `own`."""
+        """A field that is worked out later has the `later` limits, and the search its `own`."""
         query, context = self._query, self._context
 
         if self._crew.count > 1:
             for piece, findings in self._crew.run([block], len(block), own):
                 each = zip(context.cases(piece), findings, strict=True)
                 drafts = [
-                    query.finish(case, query.domain(case), found, Budget(asked, seconds))
+                    query.finish(case, query.domain(case), found, Budget(later, seconds))
                     for case, (found, seconds) in each
                 ]
                 yield piece.at, confirm(context, drafts)
@@ -134,7 +140,7 @@ class Batch:
                 if own.over:
                     break
                 found, budget = query.search(case, domain := query.domain(case), own)
-                budget.limits = asked
+                budget.limits = later
                 drafts.append(query.finish(case, domain, found, budget))
                 if perf_counter() > due:
                     answers, drafts, done = confirm(context, drafts), [], done + len(drafts)

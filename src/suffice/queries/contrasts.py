@@ -71,6 +71,10 @@ class WhyNot(RowQuery[tuple[Result, Change], Contrast]):
             "contrast", target=target, margin=self.margin, **advice, prices=cost
         )
 
+    @property
+    def usual(self) -> Domain:
+        return self.constraints.usual
+
     def domain(self, case: Case) -> Domain:
         return self.constraints.domain(case)
 

@@ -43,7 +43,8 @@ class Why(RowQuery[_Finding, Reason]):
         self.context, self.widen, self.size_was_asked = context, widen, size is not options.MINIMAL
         self.wanted = options.wanted(context.features, size, at_most, order)
         self.measure, self.level = check_measure(context, measure), None
-        self.question = context.question("reason")
+        self.question, schema = context.question("reason"), context.schema
+        self._just_numbers = not (schema.bits or context.features.grouped or schema.has_text)
         if share is not None:
             if not (isinstance(share, Real) and 0 < share <= 1):
                 raise BadInput(f"share is {share!r}. Give a number above 0 and at most 1.")
@@ -113,7 +114,11 @@ class Why(RowQuery[_Finding, Reason]):
         )
 
     def _values(self, row: Floats, features: tuple[Name, ...]) -> dict[Name, Any]:
-        schema, columns = self.context.schema, self.context.features.columns_in_use(features)
+        schema = self.context.schema
+        if self._just_numbers:
+            numbers, position = row.tolist(), schema.position
+            return {name: numbers[position[name]] for name in features}
+        columns = self.context.features.columns_in_use(features)
         return {schema.names[column]: schema.value(column, row.item(column)) for column in columns}
 
     def everywhere(self, limits: Limits) -> Reason:

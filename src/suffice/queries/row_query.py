@@ -19,6 +19,11 @@ class RowQuery(ABC, Generic[Finding, Result]):
     context: Context
     question: Question
 
+    @property
+    def usual(self) -> Domain:
+        """The domain of a row that changes nothing about it."""
+        return self.context.domains.usual
+
     def domain(self, case: Case) -> Domain:
         return self.context.domain(case)
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+import warnings
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from suffice.cli.tables.cells import Columns
-from suffice.cli.tables.delimited import read_delimited
-from suffice.cli.tables.parquet import read_parquet
+from suffice.cli.tables.delimited import count_lines, read_delimited
+from suffice.cli.tables.parquet import count_rows, holds_integers, read_parquet
+from suffice.cli.tables.totals import Totals
 from suffice.cli.tables.workbook import read_workbook
 from suffice.columns.column import Name
 from suffice.errors import BadInput
@@ -21,6 +22,9 @@ READERS = {
     ".parquet": read_parquet,
     ".pq": read_parquet,
 }
+_TOTALS = (
+    "The last row holds the totals of the rows above. Remove it, or if it is data, move it up."
+)
 
 
 def read_table(path: Path, names: Sequence[Name], text: Collection[Name] = ()) -> pd.DataFrame:
@@ -29,40 +33,63 @@ def read_table(path: Path, names: Sequence[Name], text: Collection[Name] = ()) -
     Columns in `text` hold strings as spelled, and the others float64. A gap is NaN in both.
     For a model that has no column names, `names` is `range(n)`.
     """
-    read = READERS.get(path.suffix.lower(), read_delimited)
-    try:
+    frames = []
+    for frame, errors in stream_table(path, names, text):
+        if errors:
+            raise BadInput(f"{path}: {errors[min(errors)]}")
+        frames.append(frame)
+    return pd.concat(frames) if len(frames) > 1 else frames[0]
+
+
+def stream_table(
+    path: Path, names: Sequence[Name], text: Collection[Name] = ()
+) -> Iterator[tuple[pd.DataFrame, dict[int, str]]]:
+    """The same table in parts, each with what is wrong with its rows, by their numbers.
+
+    What casts doubt on the whole table is raised, and that may be only after its last row.
+    """
+    read, first, totals = READERS.get(path.suffix.lower(), read_delimited), 0, Totals()
+    with _naming(path):
         if path.is_dir():
             raise BadInput("This is a directory. Give one CSV, TSV, xlsx or Parquet file.")
         if path.is_file() and path.stat().st_size == 0:
             raise BadInput("The file is empty. It needs a header and at least one row.")
-        columns = read(path, names, frozenset(text))
+        pieces = (piece for piece in read(path, names, frozenset(text)) if len(piece.columns[0]))
+        if (piece := next(pieces, None)) is None:
+            raise BadInput("The table has a header but no rows. Add at least one row.")
+        while piece is not None:
+            (columns, errors), piece = piece, next(pieces, None)
+            index = pd.RangeIndex(first, first := first + len(columns[0]))
+            if piece is not None:
+                totals.add(columns)
+            elif totals.end(columns):
+                errors.setdefault(len(index) - 1, _TOTALS)
+            # With the dtype stated, every version of pandas leaves the strings as objects.
+            series = (pd.Series(own, index, own.dtype, copy=False) for own in columns)
+            frame = pd.DataFrame(dict(zip(names, series, strict=True)), copy=False)
+            yield frame, {index[at]: error for at, error in errors.items()}
+
+
+def estimate_rows(path: Path, names: Sequence[Name], text: Collection[Name]) -> int:
+    """Quickly where the format allows, and never too few."""
+    read = READERS.get(path.suffix.lower())
+    with _naming(path), warnings.catch_warnings(action="ignore"):
+        if read is read_workbook:
+            return sum(len(piece.columns[0]) for piece in read(path, names, text))
+        return count_rows(path) if read is read_parquet else count_lines(path)
+
+
+def is_integer_column(path: Path, name: Name) -> bool:
+    """Only Parquet says so. In other files, 007 must stay as it is spelled."""
+    with _naming(path):
+        return READERS.get(path.suffix.lower()) is read_parquet and holds_integers(path, name)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror or error}. Check the path.") from error
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from error.__cause__
-    if len(columns[0]) == 0:
-        raise BadInput(f"{path}: The table has a header but no rows. Add at least one row.")
-    if _ends_with_totals(columns):
-        raise BadInput(
-            f"{path}: The last row holds the totals of the rows above. Remove it, or if it is "
-            "data, move it up."
-        )
-    # With the dtype stated, every version of pandas leaves the strings as objects.
-    series = (pd.Series(column, dtype=column.dtype, copy=False) for column in columns)
-    return pd.DataFrame(dict(zip(names, series, strict=True)), copy=False)
-
-
-def _ends_with_totals(columns: Columns) -> bool:
-    """Totals would be explained as a row, or would stretch the domain of a reference table."""
-    telling = 0
-    for column in columns:
-        if column.dtype == object or np.isnan(column[-1]):
-            continue
-        last, above = abs(column[-1]), column[:-1]
-        with np.errstate(all="ignore"):
-            if not np.isclose(column[-1], np.nansum(above), rtol=1e-9, atol=0):
-                return False
-        # Small or sparse columns add up by chance.
-        sizes = np.abs(above[~np.isnan(above)])
-        telling += bool(np.count_nonzero(sizes) >= 3 and last > sizes.max())
-    return telling >= 2

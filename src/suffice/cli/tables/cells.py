@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 import re
 from array import array
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from decimal import Decimal
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +19,34 @@ from suffice.errors import BadInput
 Row = tuple[str, Sequence[object]]  # where it is ("line 3"), and its cells
 Columns = list[NDArray[Any]]
 
+_CELLS_A_PIECE = 2**17
+
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "None")
 WORDS = {word.lower(): math.nan for word in MISSING} | {"true": 1.0, "false": 0.0}
 MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+class Piece(NamedTuple):
+    """Some rows of a table. A cell that could not be read is NaN."""
+
+    columns: Columns
+    errors: dict[int, str]  # by the row's place in the piece
+
+
+class Unsplit(list[object]):
+    """Stands for the cells of a row that cannot be told apart. The first may be its id."""
+
+    def __init__(self, error: str, first: Iterable[object] = ()) -> None:
+        super().__init__(first)
+        self.error = error
+
+
+class BadCell(BadInput):
+    """It casts no doubt on the other rows."""
+
+
+def rows_a_piece(width: int) -> int:
+    return 1 + _CELLS_A_PIECE // width
 
 
 def spelling(cell: object) -> str:
@@ -59,7 +85,7 @@ class Numbers:
         spelled = spelling(cell).replace("\N{MINUS SIGN}", "-")
         value = parse(spelled)
         if value is None:
-            raise BadInput(
+            raise BadCell(
                 f"{_describe(spelled, place, name)} is not a number. Write a plain number, with "
                 "no unit or thousands separator, or leave the cell empty if it is missing."
             )
@@ -72,7 +98,7 @@ class Numbers:
         if not self.mark:
             self.mark, self._first = mark, described
         if mark != self.mark:
-            raise BadInput(
+            raise (BadCell if self.certain else BadInput)(
                 f"Points and commas are mixed. {self._first} has {self.mark!r}. {described} has "
                 f"{mark!r}. Use one decimal mark throughout, and no thousands separators."
             )
@@ -98,11 +124,28 @@ def read_rows(
     names: Sequence[Name],
     text: Collection[Name],
     numbers: Numbers,
-) -> Columns:
+) -> Piece:
     """The model's columns, which are at `positions` in each row."""
     stores: list[Any] = [[] if name in text else array("d") for name in names]
-    for place, cells in rows:
+    errors: dict[int, str] = {}
+    for at, (place, cells) in enumerate(rows):
+        if isinstance(cells, Unsplit):
+            errors[at] = cells.error
+            cells = cells if 0 in positions and names[positions.index(0)] in text else []
         for position, name, store in zip(positions, names, stores, strict=True):
             cell = cells[position] if position < len(cells) else None  # Sheets omit empty ends.
-            store.append(cell if name in text else numbers.read(cell, place, name))
-    return [categories(s) if isinstance(s, list) else np.array(s) for s in stores]
+            try:
+                store.append(cell if name in text else numbers.read(cell, place, name))
+            except BadCell as error:
+                store.append(math.nan)
+                errors.setdefault(at, str(error))
+    return Piece([categories(s) if isinstance(s, list) else np.array(s) for s in stores], errors)
+
+
+def read_in_pieces(
+    rows: Iterator[Row], positions: Sequence[int], names: Sequence[Name], text: Collection[Name]
+) -> Iterator[Piece]:
+    numbers = Numbers()
+    while some := list(islice(rows, rows_a_piece(len(names)))):
+        yield read_rows(some, positions, names, text, numbers)
+    numbers.check_certain()

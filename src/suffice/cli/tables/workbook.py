@@ -5,11 +5,12 @@ from __future__ import annotations
 import warnings
 import zipfile
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from suffice.cli.tables.cells import Columns, Numbers, Row, is_blank, read_rows, spelling
+from suffice.cli.tables.cells import Piece, Row, is_blank, read_in_pieces, spelling
 from suffice.cli.tables.header import HEAD, find_start, is_unnamed, locate
 from suffice.columns.column import Name
 from suffice.errors import BadInput
@@ -17,11 +18,16 @@ from suffice.errors import BadInput
 MOST_UNPACKED_BYTES = 2**30
 
 
-def read_workbook(path: Path, names: Sequence[Name], text: Collection[Name]) -> Columns:
-    with path.open("rb") as file, warnings.catch_warnings():
+def read_workbook(path: Path, names: Sequence[Name], text: Collection[Name]) -> Iterator[Piece]:
+    with path.open("rb") as file:
+        yield from iter(partial(_next, _read(file, names, text)), None)
+
+
+def _next(pieces: Iterator[Piece]) -> Piece | None:
+    with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions
         try:
-            return _read(file, names, text)
+            return next(pieces, None)
         except BadInput:
             raise
         except ImportError as error:
@@ -33,7 +39,7 @@ def read_workbook(path: Path, names: Sequence[Name], text: Collection[Name]) -> 
             ) from error
 
 
-def _read(file: BinaryIO, names: Sequence[Name], text: Collection[Name]) -> Columns:
+def _read(file: BinaryIO, names: Sequence[Name], text: Collection[Name]) -> Iterator[Piece]:
     unpacked = sum(part.file_size for part in zipfile.ZipFile(file).infolist())
     if unpacked > MOST_UNPACKED_BYTES:
         raise BadInput(
@@ -49,24 +55,18 @@ def _read(file: BinaryIO, names: Sequence[Name], text: Collection[Name]) -> Colu
         except BadInput as error:
             failures.append((-sum(not is_blank(cells) for _, cells in head), sheet.title, error))
             continue
-        return _read_sheet(chain(head[start:], rows), names, text)
+        filled = (row for row in chain(head[start:], rows) if not is_blank(row[1]))
+        if is_unnamed(names):
+            # Position is all there is to go by, and a row omits its empty end, so all rows count.
+            width = max(i + 1 for _, cells in filled for i, c in enumerate(cells) if spelling(c))
+            again = (row for row in islice(_rows(file, sheet), start, None) if not is_blank(row[1]))
+            filled = ((place, [*cells, *[None] * width][:width]) for place, cells in again)
+        head = list(islice(filled, HEAD))
+        positions, has_header = locate(head[0], head[1:], names, text)
+        yield from read_in_pieces(chain(head[has_header:], filled), positions, names, text)
+        return
     _, title, failure = min(failures, key=lambda entry: entry[0])  # the fullest sheet
     raise BadInput(f"No sheet holds the table. In sheet {title!r}: {failure}")
-
-
-def _read_sheet(rows: Iterator[Row], names: Sequence[Name], text: Collection[Name]) -> Columns:
-    filled = (row for row in rows if not is_blank(row[1]))
-    if is_unnamed(names):
-        # Position is all there is to go by, and a row omits its empty end, so all rows count.
-        table = list(filled)
-        width = max(i + 1 for _, cells in table for i, cell in enumerate(cells) if spelling(cell))
-        filled = ((place, [*cells, *[None] * width][:width]) for place, cells in table)
-    head = list(islice(filled, HEAD))
-    positions, has_header = locate(head[0], head[1:], names, text)
-    numbers = Numbers()
-    columns = read_rows(chain(head[has_header:], filled), positions, names, text, numbers)
-    numbers.check_certain()
-    return columns
 
 
 def _sheets(file: BinaryIO, *, results: bool) -> list[Any]:

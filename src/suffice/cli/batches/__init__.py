@@ -1,0 +1,1 @@
+"""`--output`: a table of any length, answered into a journal, from which the files are written."""
