@@ -21,6 +21,7 @@ from suffice.errors import SufficeError
 from suffice.records import FORMAT, VERSION, encoding, writing
 from suffice.records.source import Question
 
+_PLAIN = frozenset([str, int, bool, float, type(None)])
 _REACH = {
     "numbers": "any finite number",
     "bits": "0 or 1",
@@ -189,6 +190,8 @@ class SetAnswer(Answer):
 
 
 def _jsonable(value: Any) -> Any:
+    if (kind := type(value)) in _PLAIN:  # the commonest, and so the first
+        return plain(value) if kind is float else value
     if isinstance(value, Mapping):
         return {str(key): _jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -58,6 +58,8 @@ def change(name: Name, old: Any, new: Any, arrow: str = "->") -> str:
 def condition(name: Name, held: Any, domain: Values | None = None, value: Any = None) -> str:
     """A value, or a set of them around `value`. An end that is just the domain's is left out."""
     subject = label(name)
+    if type(held) is float and held == held:  # A large table has millions of these.
+        return f"{subject} = {show(held)}"
     if not isinstance(held, Range | OneOf):
         return f"{subject} is missing" if is_missing(held) else f"{subject} = {show(held)}"
     if isinstance(held, OneOf):

@@ -1,10 +1,9 @@
-"""The files that a command writes. Each appears whole, and replaces another only if asked to."""
+"""The files that a command writes. None replaces another unasked, and none an input."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from suffice.errors import BadInput
@@ -31,22 +30,3 @@ def refuse_existing(paths: Iterable[Path]) -> None:
 def stamp(path: Path) -> list[int] | None:
     """It outlasts a change of name, and no change of content."""
     return [(own := path.stat()).st_size, own.st_mtime_ns] if path.exists() else None
-
-
-@contextmanager
-def drafts(paths: Sequence[Path]) -> Iterator[list[Path]]:
-    """Files to write, which take the place of `paths` if the block ends well."""
-    targets = [path.resolve() for path in paths]
-    # The names are fixed, so that the next run reuses what a killed one left.
-    written = [path.with_name(f".{path.name}.suffice-draft") for path in targets]
-    try:
-        for draft in written:
-            draft.unlink(missing_ok=True)
-        yield written
-        for draft, target in zip(written, targets, strict=True):
-            with draft.open("rb+") as file:
-                os.fsync(file.fileno())
-            draft.replace(target)
-    finally:
-        for draft in written:
-            draft.unlink(missing_ok=True)

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from suffice.answers.answer import Answer
-from suffice.cli.files import drafts
 from suffice.errors import SufficeError
+from suffice.files import replacing
 from suffice.records import writing
 
 
@@ -29,7 +29,7 @@ def recording(recorder: Recorder | None) -> Iterator[Callable[[Answer, Any], obj
         yield lambda *_: None
         return
     stopped = None
-    with drafts([recorder.path]) as (draft,), draft.open("w", encoding="ascii", newline="") as file:
+    with replacing(recorder.path) as draft, draft.open("w", encoding="ascii", newline="") as file:
         try:
             yield lambda answer, label: file.write(recorder.line(answer, label))
         except (KeyboardInterrupt, BrokenPipeError, SufficeError) as error:

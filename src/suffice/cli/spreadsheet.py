@@ -82,7 +82,9 @@ def _changes(changes: Mapping[Name, tuple[Any, Any]] | None) -> str:
 
 def _cell(value: Any) -> str:
     """By hand, since the csv module takes a fifth as long over a line as an easy search does."""
-    if type(value) is not str:
+    if (kind := type(value)) is int or kind is bool:
+        return str(value)
+    if kind is not str:
         value = _joined(value) if isinstance(value, tuple) else plain(value)
         if not isinstance(value, str):
             return "" if value is None else str(value)

@@ -34,7 +34,7 @@ def plain(value: Any) -> Any:
 
 def show(value: Any) -> str:
     """The value in full, since a rounded one could lie across a split."""
-    if type(value) is float and value % 1 > 0:  # A large table shows millions of these.
+    if type(value) is float and value % 1 > 0:  # the commonest, and so the first
         return repr(value)
     if is_missing(value):
         return "missing"

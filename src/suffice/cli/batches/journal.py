@@ -7,6 +7,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from time import monotonic
 from typing import Any, NamedTuple
 
 from suffice.errors import BadInput
@@ -20,6 +21,7 @@ _TABLES = """
     );
     CREATE INDEX IF NOT EXISTS incomplete ON rows (number) WHERE merit IS NOT NULL;
 """
+_SECONDS_A_COMMIT = 1.0  # Each waits for the disk.
 ERROR = "error"
 
 
@@ -39,7 +41,7 @@ class Entry(NamedTuple):
 
 class Journal:
     def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
+        self._database, self._due = database, 0.0
 
     def __getitem__(self, name: str) -> Any:
         """A note, or None."""
@@ -52,8 +54,10 @@ class Journal:
             self._database.executemany("REPLACE INTO notes VALUES (?, ?)", pairs)
 
     def add(self, entries: Iterable[tuple[Any, ...]]) -> None:
-        with self._database:
-            self._database.executemany("REPLACE INTO rows VALUES (?, ?, ?, ?, ?, ?, ?)", entries)
+        self._database.executemany("REPLACE INTO rows VALUES (?, ?, ?, ?, ?, ?, ?)", entries)
+        if self._database.in_transaction and monotonic() > self._due:
+            self._database.commit()
+            self._due = monotonic() + _SECONDS_A_COMMIT
 
     def count(self, *, incomplete: bool = False) -> int:
         where = " WHERE merit IS NOT NULL" * incomplete
@@ -101,6 +105,7 @@ def opened(path: Path) -> Iterator[Journal]:
             try:
                 yield journal
             finally:
+                database.commit()
                 if not (journal["ending"] or next(journal.read("1"), None)):
                     path.unlink()
     except sqlite3.Error as error:

@@ -7,6 +7,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from suffice.cli.data import Table
 from suffice.cli.exits import Status
 from suffice.cli.request import Request
 from suffice.errors import BadInput
+from suffice.files import replacing
 from suffice.progress import progress_bar
 from suffice.queries.choose import Asked
 from suffice.queries.rounds import rounds
@@ -126,7 +128,8 @@ class _Run:
 
 def _publish(kept: Journal, form: Format, written: list[Path], query: str) -> None:
     job, own = kept["job"], kept["stamps"] or []
-    with files.drafts(written) as (output, *records):
+    with ExitStack() as stack:
+        output, *records = (stack.enter_context(replacing(path, locked=True)) for path in written)
         form.write(output, kept["heading"], kept.read("number", "id", "status", "text"))
         for path in records:
             with path.open("w", encoding="ascii", newline="") as file:
