@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from suffice.models.perceptron import Perceptron
     from suffice.queries.constraints import Distance
     from suffice.reports.making import Report, report
+    from suffice.verification.findings import Verification
+    from suffice.verification.verify import verify
 
 __all__ = [
     "BadInput",
@@ -40,8 +42,10 @@ __all__ = [
     "Undecided",
     "UnsupportedModel",
     "Verdict",
+    "Verification",
     "patches",
     "report",
+    "verify",
 ]
 
 # Imported on first use, so that `suffice --help` does not wait for pandas and numba.
@@ -59,8 +63,10 @@ _HOMES = {
     "Roles": "answers.roles",
     "Share": "answers.share",
     "Verdict": "answers.verdict",
+    "Verification": "verification.findings",
     "patches": "columns.patches",
     "report": "reports.making",
+    "verify": "verification.verify",
 }
 
 

@@ -21,6 +21,7 @@ class _Default(float):
 
 
 TIME_LIMIT: float = _Default(DEFAULT_TIME_LIMIT)
+TIME_TO_VERIFY: float = _Default(6 * DEFAULT_TIME_LIMIT)  # A record may have taken all of its own.
 
 
 class Limits:

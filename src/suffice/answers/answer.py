@@ -14,11 +14,13 @@ from suffice.answers.changed import Changed
 from suffice.answers.shown import Shown
 from suffice.answers.wording import in_words
 from suffice.arrays import Floats
+from suffice.budget import TIME_LIMIT, Limits
 from suffice.columns.column import Name
 from suffice.columns.domain import Domain
 from suffice.columns.values import plain, show
 from suffice.errors import SufficeError
 from suffice.records import FORMAT, VERSION, encoding, writing
+from suffice.records.proving import add_proof
 from suffice.records.source import Question
 
 _REACH = {
@@ -63,12 +65,22 @@ class Answer(ABC):
     def _details(self) -> dict[str, Any]:
         return {}
 
-    def record(self, label: Any = None) -> dict[str, Any]:
-        """Plain JSON that `suffice.verify` can check. `label` is any id to know the row by."""
+    def record(
+        self,
+        label: Any = None,
+        *,
+        proof: bool = False,
+        time_limit: float | None = TIME_LIMIT,
+        effort: int | None = None,
+    ) -> dict[str, Any]:
+        """Plain JSON that `suffice.verify` can check. `label` is any id to know the row by.
+
+        With `proof`, a tree of splits is sought within the limits. If none is found, it warns.
+        """
         if (question := self.question) is None:
             raise SufficeError(f"This {type(self).__name__} has no record. Use to_dict().")
         domain, usual = encoding.domain(self.domain), encoding.domain(self.usual_domain)
-        return {
+        record = {
             "format": FORMAT,
             "version": VERSION,
             "label": plain(label),
@@ -80,10 +92,19 @@ class Answer(ABC):
             **question.source.header,
             "proof": None,
         }
+        return add_proof(record, question.source, Limits(time_limit, effort)) if proof else record
 
-    def save(self, path: str | os.PathLike[str], *, label: Any = None) -> None:
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        label: Any = None,
+        proof: bool = False,
+        time_limit: float | None = TIME_LIMIT,
+        effort: int | None = None,
+    ) -> None:
         """Write the `record` to a file."""
-        writing.save(self.record(label), path)
+        writing.save(self.record(label, proof=proof, time_limit=time_limit, effort=effort), path)
 
     def _claim(self) -> dict[str, Any]:
         """All that the answer asserts. Its kind's function in `verification` checks each field."""

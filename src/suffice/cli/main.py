@@ -11,6 +11,7 @@ import click
 
 from suffice.cli import options, reporting
 from suffice.cli.exits import ReportingGroup, Status
+from suffice.cli.verifying import verify
 
 # Imports make many objects and little garbage, so collecting at the usual 700 only slows start-up.
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
@@ -89,6 +90,7 @@ def audit(**given: Any) -> Status:
 
 
 commands.add_command(reporting.report)
+commands.add_command(verify)
 
 
 @commands.command()

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from suffice.answers.verdict import Audit
+from suffice.arrays import Floats
 from suffice.budget import Budget, Limits
 from suffice.columns.column import Name
 from suffice.columns.containers import is_polars
@@ -38,14 +39,18 @@ class _Finding(NamedTuple):
     tried: int
 
 
+def real_rows(data: Floats, count: int) -> Floats:
+    """Shuffled, so that the rows that there is time for are a fair sample. Records rely on how."""
+    return data[np.random.default_rng(0).permutation(len(data))[:count]]
+
+
 class AuditClaims(RowQuery[_Finding, Audit]):
     """Each case brings its own claim."""
 
     def __init__(self, context: Context) -> None:
         self.context, self.question = context, context.question("audit")
         data = np.empty((0, 0)) if context.data is None else context.data
-        # Shuffled, so that the rows that there is time for are a fair sample.
-        self.real = data[np.random.default_rng(0).permutation(len(data))[:_MOST_COMPLETIONS]]
+        self.real = real_rows(data, _MOST_COMPLETIONS)
 
     def search(self, case: Case, domain: Domain, limits: Limits) -> tuple[_Finding, Budget]:
         context, features, claimed = self.context, self.context.features, case.claim or ()

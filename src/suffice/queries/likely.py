@@ -64,7 +64,7 @@ class LikelyReason:
         held, found = start, []
         while held.any() and not self.budget.exhausted:
             best, most = held, -1
-            for smaller in _one_fewer(held):
+            for smaller in one_fewer(held):
                 if not self.budget.exhausted:
                     kept = completions.kept(case.values[None], smaller, others, self.budget)
                     best, most = (smaller, kept) if kept > most else (best, most)
@@ -118,12 +118,12 @@ class LikelyReason:
 
     def _improved(self, best: Bools, wanted: Wanted, asked: bool) -> tuple[Bools, str, int]:
         """The set after all that counting can do for it, its guarantee, and a bound on any size."""
-        best, clear = self._first_of(best, _one_fewer)
+        best, clear = self._first_of(best, one_fewer)
         guarantee, lower = "irreducible" if clear else "valid", 0
         if wanted.size == "smallest" or best.sum() > wanted.most:
             better = None
             for size in range(min(int(best.sum()), wanted.most + 1)):
-                better, clear = self._first(_subsets(np.ones_like(best), size))
+                better, clear = self._first(subsets(np.ones_like(best), size))
                 best = best if better is None else better
                 if better is not None or not clear:
                     break
@@ -132,7 +132,7 @@ class LikelyReason:
                 return best, "smallest", lower
             guarantee = guarantee if better is None else "valid"
         elif clear and ((asked and wanted.size == "minimal") or best.sum() <= _FEW):
-            found, clear = self._first_of(best, _all_fewer)
+            found, clear = self._first_of(best, all_fewer)
             guarantee = "minimal" if clear else guarantee if found is best else "valid"
             best = found
         return best, guarantee if best.any() else "smallest", lower
@@ -155,16 +155,16 @@ class LikelyReason:
         return best, found[1]
 
 
-def _subsets(held: Bools, size: int) -> Iterator[Bools]:
+def subsets(held: Bools, size: int) -> Iterator[Bools]:
     for members in combinations(np.flatnonzero(held), size):
         subset = np.zeros_like(held)
         subset[list(members)] = True
         yield subset
 
 
-def _one_fewer(held: Bools) -> Iterator[Bools]:
-    return _subsets(held, int(held.sum()) - 1) if held.any() else iter(())
+def one_fewer(held: Bools) -> Iterator[Bools]:
+    return subsets(held, int(held.sum()) - 1) if held.any() else iter(())
 
 
-def _all_fewer(held: Bools) -> Iterator[Bools]:
-    return (subset for size in range(int(held.sum())) for subset in _subsets(held, size))
+def all_fewer(held: Bools) -> Iterator[Bools]:
+    return (subset for size in range(int(held.sum())) for subset in subsets(held, size))

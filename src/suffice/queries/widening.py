@@ -18,8 +18,8 @@ from suffice.queries.context import Context
 from suffice.search.shrink import first_patience
 from suffice.search.widen import widen_column
 
-_STEPS_OF_A_SLOPE = 4096  # on each side of the row, where a score moves within a cell
-_MOST_WHOLE_STEPS = 2**19  # Up to here every whole number is a step.
+STEPS_OF_A_SLOPE = 4096  # on each side of the row, where a score moves within a cell
+MOST_WHOLE_STEPS = 2**19  # Up to here every whole number is a step.
 
 
 def widen(
@@ -92,9 +92,9 @@ class _Boxes:
                 tops = np.unique([*tops, *values, *np.nextafter(values, -np.inf)])
             elif model.smooth[column] and least <= most:
                 middle = value if value == value else least
-                steps = _STEPS_OF_A_SLOPE
+                steps = STEPS_OF_A_SLOPE
                 if outer.whole[column]:
-                    steps = int(np.clip(most - least, 1, _MOST_WHOLE_STEPS))
+                    steps = int(np.clip(most - least, 1, MOST_WHOLE_STEPS))
                 sides = np.linspace([least, middle], [middle, most], steps + 1)
                 tops = np.unique([*tops, *sides.ravel(), np.nextafter(middle, -np.inf)])
             with np.errstate(over="ignore"):

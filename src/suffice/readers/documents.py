@@ -27,6 +27,13 @@ def is_ubjson(data: bytes) -> bool:
     return re.match(rb"\{[iUIlL]", data) is not None
 
 
+def nesting(data: bytes) -> int:
+    """How deep JSON goes, without parsing it."""
+    brackets = np.frombuffer(_STRING.sub(b"", data).translate(None, _NOT_BRACKETS), np.uint8)
+    steps = np.where((brackets == _OBJECT) | (brackets == _ARRAY), np.int8(1), np.int8(-1))
+    return int(np.cumsum(steps, dtype=np.int32).max(initial=0))
+
+
 def decode(data: bytes) -> Any:
     """Dictionaries, lists and scalars. The typed arrays of UBJSON become NumPy views."""
     if is_ubjson(data):
@@ -34,9 +41,7 @@ def decode(data: bytes) -> Any:
             return _value(data, 0, 0)[0]
         except (IndexError, struct.error) as error:
             raise Damaged("it ends too early") from error
-    brackets = np.frombuffer(_STRING.sub(b"", data).translate(None, _NOT_BRACKETS), np.uint8)
-    steps = np.where((brackets == _OBJECT) | (brackets == _ARRAY), np.int8(1), np.int8(-1))
-    require(np.cumsum(steps, dtype=np.int32) <= DEEPEST_NESTING, _TOO_DEEP)
+    require(nesting(data) <= DEEPEST_NESTING, _TOO_DEEP)
     try:
         return json.loads(data)
     except ValueError as error:

@@ -67,8 +67,12 @@ class Sampler:
     @cached_property
     def points(self) -> Floats:
         rows = self.draw(self.count)
-        if self.seeds is not None:  # A real row's smooth values would give that row away.
-            real = self.seeds[self.random.integers(len(self.seeds), size=self.count // 2)]
+        if self.seeds is not None:
+            # A witness must give no real row away, so each feature comes from another one, and
+            # smooth values come from none.
+            drawn = self.random.integers(len(self.seeds), size=self.count // 2)
+            rolled = (np.arange(len(drawn))[:, None] + self.feature_of) % len(drawn)
+            real = np.take_along_axis(self.seeds, drawn[rolled], axis=0)
             keep = np.all(self.box.holds(real), axis=1, keepdims=True) & ~self.model.smooth
             for columns, _ in self.box.joint:
                 keep[:, columns] &= np.all(keep[:, columns], axis=1, keepdims=True)
