@@ -19,6 +19,7 @@ from suffice.columns.column import Name
 from suffice.columns.domain import Domain
 from suffice.columns.values import plain, show
 from suffice.errors import SufficeError
+from suffice.files import write_whole
 from suffice.records import FORMAT, VERSION, encoding, writing
 from suffice.records.proving import add_proof
 from suffice.records.source import Question
@@ -104,7 +105,8 @@ class Answer(ABC):
         effort: int | None = None,
     ) -> None:
         """Write the `record` to a file."""
-        writing.save(self.record(label, proof=proof, time_limit=time_limit, effort=effort), path)
+        record = self.record(label, proof=proof, time_limit=time_limit, effort=effort)
+        write_whole(path, [writing.line(record)])
 
     def _claim(self) -> dict[str, Any]:
         """All that the answer asserts. Its kind's function in `verification` checks each field."""

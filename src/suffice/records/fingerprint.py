@@ -80,10 +80,9 @@ def _model(scorer: Any, inputs: Inputs | None, link: Link) -> Iterator[Any]:
                 yield from map(_setting, step.settings() if is_dataclass(step) else ())
     if isinstance(scorer, Trees):
         yield from ("trees", scorer.start, scorer.output, scorer.left, scorer.right, scorer.input)
-        yield from (scorer.cut, scorer.missing_left, scorer.hole_is_missing, scorer.value)
-        yield np.array(scorer.hole)
-        # Behind a link it comes from a logarithm, whose last digit depends on the machine.
-        yield scorer.intercept if link.shape == "identity" else _coarse(scorer.intercept)
+        yield from (scorer.cut, scorer.missing_left, scorer.hole_is_missing, np.array(scorer.hole))
+        # CatBoost's JSON loses a leaf's last digit, and that of a logarithm depends on the machine.
+        yield from (_coarse(scorer.value), _coarse(scorer.intercept))
     elif isinstance(scorer, Weights):
         yield from ("weights", scorer.matrix, scorer.intercept)
     elif isinstance(scorer, Layers):

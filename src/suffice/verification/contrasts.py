@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from suffice.answers.contrast import Contrast
-from suffice.answers.wording import in_words
+from suffice.answers.wording import condition, in_words
 from suffice.arrays import Floats
 from suffice.columns.features import Features
+from suffice.columns.values import show
 from suffice.queries.constraints import Constraints, Distance
 from suffice.queries.contrasts import WhyNot
 from suffice.records import decoding
@@ -56,6 +57,8 @@ def check(exam: Examination) -> None:
     if case is None:
         query.require_plain()
     exam.check_domain(None if case is None else query.constraints.domain(case))
+    if terms := _terms(exam, query):
+        exam.note("constraints", True, f"All that follows is under these: {'; '.join(terms)}.")
     witnesses = exam.witnesses(int(bool(claim["exists"] and case)))
     if claim["exists"]:
         row = witnesses[0][0] if case else None
@@ -65,6 +68,19 @@ def check(exam: Examination) -> None:
         _check_cheapest(exam, query, row)
     else:
         sets.check_size(exam, "allowed change", lambda most: exam.ask(_query(exam, "valid", most)))
+
+
+def _terms(exam: Examination, query: WhyNot) -> list[str]:
+    claim, schema, terms = exam.claim, exam.context.schema, []
+    if query.target is not None:
+        terms.append(f"the target is {exam.decision.describe(query.target)}")
+    if query.margin:
+        terms.append(f"the margin is {show(query.margin)}")
+    for key in "keep", "only_up", "only_down":
+        terms += [f"{key.replace('_', ' ')} {in_words(claim[key])}"] * bool(claim[key])
+    terms += [condition(*own) for own in schema.by_name(query.constraints.moves).items()]
+    blanks = exam.case is not None and query.constraints.never_blanks
+    return terms + ["no value is made missing"] * blanks
 
 
 def _query(exam: Examination, size: str, at_most: int | None) -> WhyNot:

@@ -25,7 +25,7 @@ from suffice.verification.subjects import Subject
 
 SEARCHED = "Proved again by search."
 REPLAYED = "The model itself confirms it."
-OUT_OF_TIME = "The search ended before it could tell. Allow more time."
+OUT_OF_TIME = "Time ran out, or the search met a tie within rounding."
 NEEDS_REFERENCE = "Give the table that the record was made with as --reference, or reference=."
 _ROUNDINGS = 16
 
@@ -181,6 +181,12 @@ class Examination:
             if (empty := probe.check(held.copy(), self.budget, UNLIMITED)) is False:
                 row, _ = changes.apply(self.context, case, probe.witness(held), box)
                 self._drafts.append(Draft(row, goal, lambda outcome: None))
+            elif (
+                empty is None
+                and held.all()
+                and not goal.accepts(goal.measure(case.values[None])[0])
+            ):
+                return True  # The row itself is all that is left, however near it is to a tie.
             return empty
 
         return is_empty

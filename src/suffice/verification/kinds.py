@@ -34,7 +34,7 @@ def check_model(record: Record, subjects: Subjects, findings: Findings) -> None:
             "model", stated[key] == found[key], f"It lists other {key} than the model."
         )
     how, own = (
-        f"The fingerprint is the model's: {found['fingerprint'][:12]}.",
+        "The fingerprint is the model's.",
         found["classes"] or [],
     )
     # A file may number the classes that the fitted object names.

@@ -140,7 +140,10 @@ def _stand_in(model: Mapping[str, Any]) -> pd.DataFrame | None:
             return pd.to_numeric(values, errors="coerce").astype(np.float32)
         return pd.Categorical(values, known) if name in typed else values
 
-    return pd.DataFrame({name: column(name) for name in names})
+    try:
+        return pd.DataFrame({name: column(name) for name in names})
+    except (UnicodeError, OverflowError) as error:
+        raise Misshapen("no table can hold its columns and categories") from error
 
 
 def _groups(groups: list[dict[str, Any]]) -> dict[Any, Any]:

@@ -94,7 +94,7 @@ def _words(exam: Examination, query: batch.AnyScope[Verdict]) -> str:
 
 
 def _rule(exam: Examination, holds: bool | None, said: str, how: str) -> None:
-    said = said if exam.claim["holds"] else f'the claim "{said}" is refuted'
+    said = f'the claim "{said}" is {"true" if exam.claim["holds"] else "refuted"}'
     exam.rule("claim", holds, said, how, main=True)
 
 
