@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from suffice.models.diagram import Diagram
     from suffice.models.perceptron import Perceptron
     from suffice.queries.constraints import Distance
+    from suffice.reports.making import Report, report
+    from suffice.verification.findings import Verification
+    from suffice.verification.verify import verify
 
 __all__ = [
     "KL",
@@ -43,13 +46,17 @@ __all__ = [
     "Perceptron",
     "Range",
     "Reason",
+    "Report",
     "Roles",
     "Share",
     "SufficeError",
     "Undecided",
     "UnsupportedModel",
     "Verdict",
+    "Verification",
     "patches",
+    "report",
+    "verify",
 ]
 
 # Imported on first use, so that `suffice --help` does not wait for pandas and numba.
@@ -70,10 +77,14 @@ _HOMES = {
     "Perceptron": "models.perceptron",
     "Range": "columns.values",
     "Reason": "answers.reason",
+    "Report": "reports.making",
     "Roles": "answers.roles",
     "Share": "answers.share",
     "Verdict": "answers.verdict",
+    "Verification": "verification.findings",
     "patches": "columns.patches",
+    "report": "reports.making",
+    "verify": "verification.verify",
 }
 
 

@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
-import html
 import math
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from suffice.answers import notebook, plots
+from suffice.answers.changed import Changed
+from suffice.answers.shown import Shown
 from suffice.answers.wording import in_words
+from suffice.arrays import Floats
+from suffice.budget import TIME_LIMIT, Limits
 from suffice.columns.column import Name
 from suffice.columns.domain import Domain
 from suffice.columns.values import plain, show
+from suffice.errors import SufficeError
+from suffice.files import write_whole
+from suffice.records import FORMAT, VERSION, encoding, writing
+from suffice.records.proving import add_proof
+from suffice.records.source import Question
 
+_PLAIN = frozenset([str, int, bool, float, type(None)])
 _REACH = {
     "numbers": "any finite number",
     "bits": "0 or 1",
@@ -34,6 +45,8 @@ class Answer(ABC):
     tell: Callable[[Any], str] = show  # likewise, without the tolerance around it
     noun: str = "column"  # "feature" where columns are grouped
     tolerance: float | None = None
+    question: Question | None = None  # one object for a whole batch
+    numbers: Floats | None = None  # the row that it is about, as the model's copy takes it
 
     @property
     @abstractmethod
@@ -54,11 +67,71 @@ class Answer(ABC):
     def _details(self) -> dict[str, Any]:
         return {}
 
+    def record(
+        self,
+        label: Any = None,
+        *,
+        proof: bool = False,
+        time_limit: float | None = TIME_LIMIT,
+        effort: int | None = None,
+    ) -> dict[str, Any]:
+        """Plain JSON that `suffice.verify` can check. `label` is any id to know the row by.
+
+        With `proof`, a tree of splits is sought within the limits. If none is found, it warns.
+        """
+        if (question := self.question) is None:
+            raise SufficeError(f"This {type(self).__name__} has no record. Use to_dict().")
+        domain, usual = encoding.domain(self.domain), encoding.domain(self.usual_domain)
+        record = {
+            "format": FORMAT,
+            "version": VERSION,
+            "label": plain(label),
+            "claim": {"kind": question.kind, **question.options, **encoding.encoded(self._claim())},
+            "row": None if self.numbers is None else encoding.row(self.domain.schema, self.numbers),
+            "witnesses": self._witnesses(),
+            "domain": domain,
+            "usual_domain": None if domain == usual else usual,
+            **question.source.header,
+            "proof": None,
+        }
+        return add_proof(record, question.source, Limits(time_limit, effort)) if proof else record
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        label: Any = None,
+        proof: bool = False,
+        time_limit: float | None = TIME_LIMIT,
+        effort: int | None = None,
+    ) -> None:
+        """Write the `record` to a file."""
+        record = self.record(label, proof=proof, time_limit=time_limit, effort=effort)
+        write_whole(path, [writing.line(record)])
+
+    def _claim(self) -> dict[str, Any]:
+        """All that the answer asserts. Its kind's function in `verification` checks each field."""
+        return {}
+
+    def _witnesses(self) -> list[dict[str, Any]]:
+        return []
+
+    def _recorded(
+        self, changed: Changed | None, prediction: Any, shown: tuple[Shown, ...] = ()
+    ) -> list[dict[str, Any]]:
+        if changed is None:
+            return [encoding.witness(self.domain, one.numbers, one.prediction) for one in shown]
+        return [encoding.witness(self.domain, changed.numbers, prediction, self.numbers)]
+
     def __repr__(self) -> str:
         return str(self)
 
     def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(str(self))}</pre>"
+        return notebook.view(self)
+
+    def plot(self, shape: Any = None, *, ax: Any = None) -> Any:
+        """Draw it on matplotlib axes, and return them. With a `shape`, the row is an image."""
+        raise plots.nothing_to_draw(self, "picture")
 
     def _count(self, count: float) -> str:
         return f"{count:,.10g} {self.noun}{'' if count == 1 else 's'}"
@@ -109,6 +182,10 @@ class SetAnswer(Answer):
     def _details(self) -> dict[str, Any]:
         return {"undecided": self.undecided}
 
+    def _claim(self) -> dict[str, Any]:
+        fields = "prediction", "exists", "features", "guarantee", "lower_bound", "at_most"
+        return {name: getattr(self, name) for name in fields}
+
     @property
     def _groups(self) -> tuple[Name, ...]:
         """The features, unless they are just the columns."""
@@ -136,6 +213,8 @@ class SetAnswer(Answer):
 
 
 def jsonable(value: Any) -> Any:
+    if (kind := type(value)) in _PLAIN:  # the commonest, and so the first
+        return plain(value) if kind is float else value
     if isinstance(value, Mapping):
         return {str(key): jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from suffice.answers import notebook, plots, tracked
 from suffice.answers.answer import SetAnswer
 from suffice.answers.changed import Changed
 from suffice.answers.lazy import Lazy
@@ -48,6 +49,16 @@ class Contrast(SetAnswer):
         own = {"original_prediction": self.original_prediction, "changes": self.changed}
         return own | {"conditions": self.conditions} | super()._details()
 
+    def _claim(self) -> dict[str, Any]:
+        # An observed group is held to one combination, which its witness gives by number.
+        hidden = {name for group in self.domain.observed for name in group}
+        ranges = self.conditions and {n: v for n, v in self.conditions.items() if n not in hidden}
+        own = {"prediction": self.original_prediction, "cost": self.cost, "conditions": ranges}
+        return super()._claim() | own
+
+    def _witnesses(self) -> list[dict[str, Any]]:
+        return self._recorded(self.changed, self.prediction)
+
     def _everywhere(self) -> str:
         if self.features is not None:
             found = f"Changing only {in_words(self.features)} can flip every input's prediction."
@@ -56,6 +67,12 @@ class Contrast(SetAnswer):
         if self.exists is None:
             return f"No {what} that can flip every input was found in time; one may exist."
         return f"Proved: no {what} can flip every input. {self._own_scope()}"
+
+    def plot(self, shape: Any = None, *, ax: Any = None) -> Any:
+        return plots.contrast(self, shape, ax)
+
+    def _repr_html_(self) -> str:
+        return notebook.view(self, tracked.of_changes(self, self.changes, self.conditions))
 
     def __str__(self) -> str:
         if self.everywhere:

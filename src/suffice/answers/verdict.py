@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from suffice.answers import notebook, plots, tracked
 from suffice.answers.answer import Answer
 from suffice.answers.changed import Changed
 from suffice.answers.shown import Shown
@@ -59,6 +60,18 @@ class Verdict(Answer):
         local = {"changes": self.changed, "witness_prediction": self.witness_prediction}
         return {"claim": self.claim, **({"witness": self.shown} if self.shown else local)}
 
+    def _claim(self) -> dict[str, Any]:
+        return {"prediction": self.prediction, "features": self.features, "holds": self.holds}
+
+    def _witnesses(self) -> list[dict[str, Any]]:
+        return self._recorded(self.changed, self.witness_prediction, self.shown)
+
+    def plot(self, shape: Any = None, *, ax: Any = None) -> Any:
+        return plots.verdict(self, shape, ax)
+
+    def _repr_html_(self) -> str:
+        return notebook.view(self, tracked.of_changes(self, tracked.witness_changes(self)))
+
     def __str__(self) -> str:
         lines = [f"Claim: {self.claim}."]
         ruling = "Proved." if self.holds else "Refuted."
@@ -104,6 +117,10 @@ class Audit(Verdict):
         about = {"share_rows": self.share_rows, "share_is_sampled": self.share_is_sampled}
         row = {"witness": self.changed, "add_is_minimal": self.add_is_minimal}
         return super()._details() | row | about
+
+    def _claim(self) -> dict[str, Any]:
+        fields = "add", "add_is_minimal", "share", "share_rows"
+        return super()._claim() | {name: getattr(self, name) for name in fields}
 
     def __str__(self) -> str:
         lines = [super().__str__()]
