@@ -190,9 +190,10 @@ class Circuits:
 
     def _change(self, on: str) -> str:
         coverage = self._subject.coverage
-        return (
-            f"change {coverage.behaviour} on {'all' if on == 'every' else on} of {coverage.inputs}"
-        )
+        change = coverage.loss or f"change {coverage.behaviour}"
+        if " mean " in change:  # It is judged once, for all the inputs together.
+            return f"{change} on {coverage.inputs}"
+        return f"{change} on {'all' if on == 'every' else on} of {coverage.inputs}"
 
     def _ablation(self, on: str, among: Any) -> Study:
         if on not in ("every", "some"):

@@ -60,7 +60,7 @@ def read(
     except Exception as error:  # Damage shows as any error, in our parsing or in the library's.
         subject = f"This {type(model).__name__}" if path is None else path
         raise BadInput(
-            f"{subject} is damaged or incomplete: {_cause(error)}. "
+            f"{subject} is damaged or incomplete: {cause(error)}. "
             f"{'Fit' if path is None and not isinstance(model, Mapping) else 'Save'} "
             "the model again."
         ) from error
@@ -137,27 +137,27 @@ def _read_file(path: Path, table: Any, shape: Any, trust_pickle: bool) -> Readin
 
 def _reader(library: str) -> Any:
     """Imported on demand, since each library takes a second or so."""
-    _require_installed(library, _LIBRARIES[library])
+    require_installed(library, _LIBRARIES[library])
     return importlib.import_module(f"suffice.readers.from_{library}")
 
 
 def _onnx_reader() -> Any:
     for library in "onnx", "onnxruntime":
-        _require_installed(library, "'suffice[onnx]'")
+        require_installed(library, "'suffice[onnx]'")
     return importlib.import_module("suffice.readers.networks.from_onnx")
 
 
-def _require_installed(library: str, package: str) -> None:
+def require_installed(library: str, package: str) -> None:
     try:
         importlib.import_module(library)
     except (ImportError, OSError, ValueError) as error:
         raise UnsupportedModel(
-            f"Reading this model needs {library}, which cannot be imported ({_cause(error)}). "
+            f"Reading this model needs {library}, which cannot be imported ({cause(error)}). "
             f"Install it with: pip install {package}"
         ) from error
 
 
-def _cause(error: Exception) -> str:
+def cause(error: Exception) -> str:
     """One short line, without the source locations and stack traces of compiled code."""
     if isinstance(error, KeyError):
         return f"it has no entry {error}"[:200]

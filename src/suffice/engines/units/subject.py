@@ -53,6 +53,7 @@ class Coverage(NamedTuple):
     domain: Domain | None = None
     everywhere: bool = False  # No input lies outside it.
     one_class: bool = False  # All of its inputs get one prediction.
+    loss: str | None = None  # the opposite of keeping the behaviour, where "change" would mislead
 
 
 class Subject(ABC):

@@ -10,7 +10,8 @@ from suffice.search.nonmonotone.find import find
 
 def _unchanged(study: Study) -> str:
     coverage = study.subject.coverage
-    return f"never changes {coverage.behaviour} on {coverage.inputs}"
+    never = f"cannot {coverage.loss}" if coverage.loss else f"never changes {coverage.behaviour}"
+    return f"{never} on {coverage.inputs}"
 
 
 def is_robust(study: Study, at_most: int, limits: Limits) -> CircuitVerdict:

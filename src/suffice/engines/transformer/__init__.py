@@ -1,0 +1,1 @@
+"""Circuits of torch modules, by running them with some activations replaced."""
