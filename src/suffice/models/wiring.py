@@ -39,7 +39,7 @@ class Wiring(NamedTuple):
 
     @property
     def edge_count(self) -> int:
-        return max(stage.edges.stop for stage in self.stages())
+        return int(max(stage.edges.stop for stage in self.stages()))
 
     def edges(self) -> list[str]:
         nodes = self.nodes()

@@ -25,16 +25,12 @@ Step = Callable[[torch.Tensor], torch.Tensor]
 Past = tuple[torch.Tensor, torch.Tensor]  # keys and values, as (rows, heads, positions, width)
 
 
-def product(values: torch.Tensor, weight: torch.Tensor, bias: Any = None) -> torch.Tensor:
-    return functional.linear(values, weight, bias)
-
-
 class Affine(NamedTuple):
     weight: torch.Tensor  # (outputs, inputs)
     bias: torch.Tensor | None
 
     def __call__(self, values: torch.Tensor) -> torch.Tensor:
-        return product(values, self.weight, self.bias)
+        return functional.linear(values, self.weight, self.bias)
 
     def rows(self, chosen: Any) -> Affine:
         return Affine(

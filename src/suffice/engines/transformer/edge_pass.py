@@ -54,7 +54,7 @@ class EdgePass:
             order = np.flatnonzero(live[:-1])
             known = {} if learning else self._unchanged(trails, gates, live)
             changes = frame.embedded.new_empty((len(order), *frame.embedded.shape))
-            rows = np.cumsum(live) - live  # of each node in `changes`
+            rows: Ints = np.cumsum(live) - live  # of each node in `changes`
             if live[0]:
                 changes[0] = frame.embedded - bases[0]
             for node, change in known.items():
@@ -109,7 +109,7 @@ class EdgePass:
         if self.fill.counterfactual:
             for stage, parents in zip(self.stages[:-1], links, strict=False):
                 live[stage.nodes] = (parents & live[: stage.first]).any(axis=1)
-        read = np.arange(len(live)) == len(live) - 1
+        read: Bools = np.arange(len(live)) == len(live) - 1
         live[-1] = True
         for stage, parents in reversed(list(zip(self.stages, links, strict=True))):
             read[: stage.first] |= parents[(read & live)[stage.nodes]].any(axis=0)

@@ -107,4 +107,4 @@ class Counterfactual(Fill):
 
     def shared(self, batch: Batch) -> int:
         differs = batch.inputs.differences(self._partner(batch).inputs).any(axis=0)
-        return int(np.argmax([*differs, True]))
+        return int(np.argmax(np.append(differs, True)))

@@ -44,9 +44,9 @@ def lay_out(host: Host, units: Any, sample: Batch) -> Layout:
     units = units.tolist() if hasattr(units, "tolist") else units
     if units is None or (isinstance(units, str) and units in KINDS):
         return _standard(host, units or "heads", sample)
-    if isinstance(units, Mapping) and len(units) == 1 and (kind := next(iter(units))) in KINDS:
-        if not isinstance(units[kind], int):
-            return _narrowed(_standard(host, kind, sample), units[kind])
+    kind = next(iter(units)) if isinstance(units, Mapping) and len(units) == 1 else ""
+    if kind in KINDS and not isinstance(units[kind], int):
+        return _narrowed(_standard(host, kind, sample), units[kind])
     if isinstance(units, str) and units not in dict(host.model.named_modules()):
         raise names.unknown(units, KINDS, "units")
     chosen = [units] if isinstance(units, str) or not isinstance(units, Iterable) else list(units)
@@ -84,8 +84,9 @@ def _standard(host: Host, kind: str, sample: Batch) -> Layout:
             name for name, module in model.named_modules() if name and not list(module.children())
         ]
         raise UnsupportedModel(
-            f"The {kind} of this {host.title} are unknown; they are known for {', '.join(FAMILIES)}. "
-            f"Name the submodules whose channels are the units, as in units={own[:2]}."
+            f"The {kind} of this {host.title} are unknown; they are known for "
+            f"{', '.join(FAMILIES)}. Name the submodules whose channels are the units, as in "
+            f"units={own[:2]}."
         )
     blocks, heads = blocks_of(model, family), model.config.num_attention_heads
     wiring = Wiring(kind, len(blocks), heads, model.config.hidden_size)
@@ -96,8 +97,8 @@ def _standard(host: Host, kind: str, sample: Batch) -> Layout:
             modules = [block.get_submodule(path) for block in blocks]
         except AttributeError as error:
             raise UnsupportedModel(
-                f"The blocks of this {host.title} have no {path}. Upgrade transformers, or name the "
-                "submodules whose channels are the units."
+                f"The blocks of this {host.title} have no {path}. Upgrade transformers, or name "
+                "the submodules whose channels are the units."
             ) from error
         return [Site(f"{path} of block {n}", own, side, size) for n, own in enumerate(modules)]
 

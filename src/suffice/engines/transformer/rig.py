@@ -93,8 +93,8 @@ class Rig:
             masked = None if mask is None else inputs.tensors[IDS].numpy() == mask
             if masked is None or (masked.sum(axis=1) != 1).any():
                 raise BadInput(
-                    f"This {self.host.title} has logits at every position. Give the one that counts "
-                    "as scored=, or a tokenizer and prompts with one mask token each."
+                    f"This {self.host.title} has logits at every position. Give the one that "
+                    "counts as scored=, or a tokenizer and prompts with one mask token each."
                 )
             return np.asarray(masked.argmax(axis=1))
         if not isinstance(place := -1 if self._scored is None else self._scored, Integral):

@@ -38,9 +38,13 @@ def self_test(rig: Rig, batch: Batch, fill: Fill) -> float | None:
             "own logits. It may draw random numbers even in eval mode."
         )
     # Any one unit may be silent on these inputs, so the last resort is to hold them all at 1.
-    removals = (np.arange(count) > 0, 0.0), (np.zeros(count), 0.0), (np.zeros(count), 1.0)
+    removals = (
+        (np.sign(np.arange(count, dtype=float)), 0.0),
+        (np.zeros(count), 0.0),
+        (np.zeros(count), 1.0),
+    )
     if all(
-        np.array_equal(hooked(gates * 1.0, Constant(value, len(sites))), whole)
+        np.array_equal(hooked(gates, Constant(value, len(sites))), whole)
         for gates, value in removals
     ):
         raise UnsupportedModel(
