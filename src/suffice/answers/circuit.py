@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from suffice.answers import circuit_plots
 from suffice.answers.answer import Answer, jsonable
 from suffice.answers.verdict import Verdict
 from suffice.answers.wording import abridged
@@ -72,6 +73,14 @@ class Circuit(AboutUnits):
 
     def _details(self) -> dict[str, Any]:
         return {"unit": self.noun, "notes": self.notes}
+
+    def plot(self, shape: Any = None, *, ax: Any = None) -> Any:
+        """Draw it within its network on matplotlib axes, and return them."""
+        return circuit_plots.plot(self, ax)
+
+    def to_dot(self) -> str:
+        """As a graph for Graphviz."""
+        return circuit_plots.dot(self)
 
     def pruned(self) -> PrunedNetwork:
         """The network without the replaced neurons, to run on any rows."""

@@ -36,9 +36,9 @@ def reason(answer: Reason, shape: Any, ax: Axes | None) -> Axes:
         raise nothing_to_draw(answer, "conditions on a row")
     if (grid := _pixels(answer, shape)) is None:
         own = tracked.of_reason(answer)
-        return bars.draw_tracks(own.tracks, _caption(answer, own.rest), "in the reason", ax)
+        return bars.draw_tracks(own.tracks, caption(answer, own.rest), "in the reason", ax)
     held = np.array([name in answer.conditions for name in answer.domain])
-    return images.draw_held(answer.numbers, held, grid, _caption(answer), ax)
+    return images.draw_held(answer.numbers, held, grid, caption(answer), ax)
 
 
 def contrast(answer: Contrast, shape: Any, ax: Axes | None) -> Axes:
@@ -58,24 +58,24 @@ def verdict(answer: Verdict, shape: Any, ax: Axes | None) -> Axes:
 
 
 def share(answer: Share, ax: Axes | None) -> Axes:
-    return bars.draw_share(float(answer.lower), float(answer.upper), _caption(answer), ax)
+    return bars.draw_share(float(answer.lower), float(answer.upper), caption(answer), ax)
 
 
 def roles(answer: Roles, ax: Axes | None) -> Axes:
     statuses = "necessary", "relevant", "redundant", "undecided"
     kinds = {status: [label(name) for name in answer.having(status)] for status in statuses}
-    return bars.draw_sorted(kinds, _caption(answer), ax)
+    return bars.draw_sorted(kinds, caption(answer), ax)
 
 
 def _change(
     answer: Answer, own: tracked.Tracked, pair: list[Floats], shape: Any, ax: Axes | None
 ) -> Axes:
     if (grid := _pixels(answer, shape)) is None:
-        return bars.draw_tracks(own.tracks, _caption(answer, own.rest), "proved to flip", ax)
-    return images.draw_change(pair[0], pair[1], grid, _caption(answer), ax)
+        return bars.draw_tracks(own.tracks, caption(answer, own.rest), "proved to flip", ax)
+    return images.draw_change(pair[0], pair[1], grid, caption(answer), ax)
 
 
-def _caption(answer: Answer, rest: str = "") -> Caption:
+def caption(answer: Answer, rest: str = "") -> Caption:
     """The answer's own words, without its lists of columns."""
     title, *others = (line for line in str(answer).split("\n") if not line.startswith("  "))
     title = title.replace("Claim:", f"{answer.status.capitalize()}:", title.startswith("Claim:"))

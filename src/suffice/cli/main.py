@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from suffice.cli import options, reporting
+from suffice.cli.circuit import circuit
 from suffice.cli.exits import ReportingGroup, Status
 from suffice.cli.verifying import verify
 
@@ -89,6 +90,7 @@ def audit(**given: Any) -> Status:
     return _ask("audit", given)
 
 
+commands.add_command(circuit)
 commands.add_command(reporting.report)
 commands.add_command(verify)
 

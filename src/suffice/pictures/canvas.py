@@ -23,14 +23,20 @@ class Caption(NamedTuple):
     note: str
 
 
-def axes(given: Axes | None, width: float, height: float, caption: Caption) -> Axes:
-    """Bare axes between a title and a note. New ones have about this size, in inches."""
+def pyplot() -> Any:
     try:
         import matplotlib.pyplot as plt
-        from matplotlib.layout_engine import ConstrainedLayoutEngine
     except ImportError as error:
         raise BadInput("Plots need matplotlib. Run: pip install 'suffice[report]'") from error
-    if not isinstance(given, plt.Axes | None):  # type: ignore[attr-defined]
+    return plt
+
+
+def axes(given: Axes | None, width: float, height: float, caption: Caption) -> Axes:
+    """Bare axes between a title and a note. New ones have about this size, in inches."""
+    plt = pyplot()
+    from matplotlib.layout_engine import ConstrainedLayoutEngine
+
+    if not isinstance(given, plt.Axes | None):
         raise BadInput(f"ax is a {type(given).__name__}. Give matplotlib Axes, or leave it out.")
     if given is not None:
         width = given.bbox.width / given.figure.dpi
@@ -38,7 +44,7 @@ def axes(given: Axes | None, width: float, height: float, caption: Caption) -> A
     note = wrapped(caption.note, int(width * _LETTERS_AN_INCH / 8), 8)
     height += 0.6 + 0.19 * title.count("\n") + 0.14 * note.count("\n")
     margins = ConstrainedLayoutEngine(w_pad=0.1, h_pad=0.1)
-    ax = given or plt.subplots(figsize=(width, height), layout=margins)[1]
+    ax: Axes = given or plt.subplots(figsize=(width, height), layout=margins)[1]
     ax.set_title(title, loc="left", fontsize=11, color=INK, **LITERAL)
     ax.set_xlabel(note, loc="left", fontsize=8, color=FAINT, **LITERAL)
     ax.set(xticks=[], yticks=[], frame_on=False)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from suffice.arrays import Bools, Floats
+from suffice.arrays import Bools
 from suffice.decisions.decision import Decision
 from suffice.engines.neurons.behaviour import predictions
 from suffice.engines.neurons.dense import Dense, Numbers
@@ -34,14 +34,11 @@ def prune(dense: Dense, decision: Decision, replaced: Bools, fill: Fill) -> Prun
         weights.append(own[:, ~gone[at + 1]].T.copy())
     kept = [np.flatnonzero(~own).tolist() for own in gone[1:-1]]
     encode, decide = partial(_inputs, dense), partial(predictions, decision)
-    return PrunedNetwork(weights, biases, dense.leaks[:-1], kept, encode, decide)
+    bare = bool(dense.network.inputs.bare.all()) and dense.widths[0] == len(dense.copy.schema.names)
+    bare = bare and np.array_equal(dense.network.inputs.column, np.arange(dense.widths[0]))
+    return PrunedNetwork(weights, biases, dense.leaks[:-1], kept, encode, decide, bare)
 
 
 def _inputs(dense: Dense, rows: Any) -> Numbers:
     values = dense.copy.schema.many(rows).values
     return values.astype(np.int64).astype(object) if dense.exact else dense.inputs(values)
-
-
-def wiring(dense: Dense) -> list[Floats]:
-    """By layer: (inputs, outputs)."""
-    return list(dense.floats.weights)

@@ -17,7 +17,7 @@ from suffice.engines.neurons.cases import Cases
 from suffice.engines.neurons.dense import Dense
 from suffice.engines.neurons.everywhere import RegionTrial
 from suffice.engines.neurons.fills import Fill
-from suffice.engines.neurons.pruning import prune, wiring
+from suffice.engines.neurons.pruning import prune
 from suffice.engines.neurons.scope import Scope
 from suffice.engines.neurons.searcher import load_kernels
 from suffice.engines.neurons.trial import ListedTrial
@@ -224,4 +224,4 @@ class NetworkSubject(Subject):
     def extras(self, experiment: Experiment, members: Bools) -> dict[str, Any]:
         replaced = np.isin(np.arange(self.dense.count), experiment.replaced(members))
         build = partial(prune, self.dense, self.decision, replaced, self._fill(experiment))
-        return {"build": build, "wiring": partial(wiring, self.dense)}
+        return {"build": build, "wiring": self.dense.floats.weights}

@@ -56,6 +56,7 @@ def gnostic(
         among=units,
         domain=None,
         passes=passes,
+        wiring=subject.extras(Experiment(pool, False, False, False), pool < 0).get("wiring"),
         feature_count=len(pool),
         noun=units.noun,
         seconds=budget.elapsed,

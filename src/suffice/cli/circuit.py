@@ -1,0 +1,126 @@
+"""The command `circuit`. It imports what it needs when it runs, so that `--help` is instant."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from suffice.budget import CIRCUIT_TIME_LIMIT
+from suffice.cli import options
+from suffice.cli.exits import Status
+
+# Each kind, and the options that are its own.
+KINDS = {
+    "sufficient": ("max_width", "max_depth"),
+    "ablation": ("on", "keep_layers", "among"),
+    "clamping": ("value", "among"),
+    "patching": ("source", "among"),
+    "necessary": ("each", "among"),
+    "gnostic": ("off", "level", "causal", "among"),
+}
+QUESTIONS = "check", "count", "every", "robust", "robustness"
+FILES = "dot", "picture", "pruned"
+
+_PATH = click.Path(path_type=Path, readable=False)
+_file = partial(click.option, type=_PATH, metavar="FILE")
+_table = partial(click.option, type=_PATH, metavar="TABLE")
+_count = partial(click.option, type=click.IntRange(min=0), metavar="N")
+_flag = partial(click.option, is_flag=True)
+_units = partial(click.option, metavar="1:0,1:3")
+
+_SHARED = (
+    *("everywhere", "threshold", "tolerance", "classes", "trust_pickle", "reference", "domain"),
+    *("radius", "as_json"),
+)
+_asking = click.command()(options.for_rows()(lambda: None))
+
+
+@click.command(params=[param for param in _asking.params if param.name in _SHARED])
+@click.argument("model")
+@click.argument("data", type=_PATH, required=False)
+@click.option("--rows", metavar="0..19,25", help="The rows of DATA to use.  [default: all]")
+@click.option(
+    "--kind",
+    type=click.Choice(KINDS, case_sensitive=False),
+    help="What the units must do.  [default: sufficient]",
+)
+@click.option(
+    "--size",
+    metavar="WORD",
+    help="valid, quasi-minimal, irreducible, minimal or smallest.  [default: irreducible]",
+)
+@_count("--at-most", help="Only sets of at most N units.")
+@_count("--exactly", help="Only sets of exactly N units.")
+@_units("--check", help='Prove or refute that these units are such a set; "" for none.')
+@_flag("--count", help="Count such sets.")
+@_flag("--all", "every", help="List every such set, the smallest first.")
+@_count("--robust", help="Prove or refute that removing up to N units changes nothing.")
+@_flag("--robustness", help="Find the largest such N.")
+@_units("--units", help="What a circuit is made of.  [default: the hidden neurons]")
+@_units("--among", help="The units to choose from.")
+@click.option(
+    "--removed",
+    metavar="zero|mean|TABLE",
+    help="What a removed unit outputs; a table holds counterfactuals.  [default: zero]",
+)
+@_table("--held-out", help="Other inputs, on which the answer is scored.")
+@_count("--max-width", help="sufficient: the most units in one layer.")
+@_count("--max-depth", help="sufficient: the most layers with any.")
+@click.option("--on", metavar="every|some", help="ablation: the inputs that must change.")
+@_flag("--keep-layers", help="ablation: leave no layer empty.")
+@click.option("--value", metavar="NUMBER", help="clamping: the value to hold the units at.")
+@_table("--source", help="patching: the input to copy from, or one for each.")
+@_flag("--each", help="necessary: meet every circuit of any one input.")
+@_table("--off", help="gnostic: the inputs on which the units stay below --level.")
+@click.option("--level", type=float, metavar="X", help="gnostic: what they reach on all of DATA.")
+@_flag("--causal", help="gnostic: only units whose removal changes the behaviour.")
+@click.option(
+    "--time-limit",
+    type=click.FloatRange(min=0),
+    metavar="S",
+    help=f"Seconds; inf for no limit.  [default: {CIRCUIT_TIME_LIMIT:g}]",
+)
+@_count("--effort", help="Search steps, in place of seconds, so that answers repeat.")
+@_file("--dot", help="Also write the circuit for Graphviz.")
+@_file("--picture", help="Also draw it, as .png, .svg or .pdf.")
+@_file("--pruned", help="Also write it as a network of its own, in .onnx or .json.")
+@_flag("--overwrite", help="Replace those files.")
+def circuit(**given: Any) -> Status:
+    """Find the units of a network that carry or break a behaviour."""
+    typed = {name: own for name, own in given.items() if own is not False and own not in (None, ())}
+    typed["kind"] = "ablation" if typed.keys() & {"robust", "robustness"} else "sufficient"
+    typed["kind"] = given["kind"] or typed["kind"]
+    _check_usage(typed)
+    from suffice.cli.circuit_answers import answer
+
+    return answer(typed)
+
+
+def _check_usage(typed: dict[str, Any]) -> None:
+    kind, questions = typed["kind"], [name for name in QUESTIONS if name in typed]
+    if ("data" in typed) == ("everywhere" in typed):
+        raise click.UsageError("Give either DATA, the inputs, or --global for every input.")
+    others = {name for own in KINDS.values() for name in own} - set(KINDS[kind])
+    sizes = {"size", "at_most", "exactly"}
+    clashes = {f"--kind {kind}": others | ({"robust", "robustness"} if kind != "ablation" else set())}
+    if kind == "gnostic":
+        clashes["--kind gnostic"] |= {*QUESTIONS, *sizes, "everywhere", "radius", "pruned"}
+    if "everywhere" in typed:
+        clashes["--global"] = {"rows"}
+    for name in questions:
+        robust = sizes | {"on", "keep_layers"}
+        unused = {"check": sizes - {"size"}, "count": set(), "every": {"exactly"}}.get(name, robust)
+        clashes[_spelled(name)] = {*QUESTIONS, *FILES, *unused} - {name}
+    for option, names in clashes.items():
+        for name in sorted(names & typed.keys()):
+            raise click.UsageError(f"{_spelled(name)} does not go with {option}.")
+    needed = {"clamping": "value", "patching": "source", "gnostic": "level"}.get(kind)
+    if needed and needed not in typed:
+        raise click.UsageError(f"--kind {kind} needs {_spelled(needed)}.")
+
+
+def _spelled(name: str) -> str:
+    return {"every": "--all", "everywhere": "--global"}.get(name, f"--{name.replace('_', '-')}")

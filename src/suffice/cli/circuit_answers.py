@@ -1,0 +1,94 @@
+"""Put the question of `suffice circuit`, print its answers and write its files."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+from suffice.answers.answer import Answer
+from suffice.answers.circuit import Circuit
+from suffice.circuits import Circuits
+from suffice.cli import files
+from suffice.cli.circuit import FILES, KINDS
+from suffice.cli.circuit_network import open_network, tables
+from suffice.cli.exits import Status
+from suffice.cli.messages import as_typed
+from suffice.cli.output import Printer
+from suffice.errors import BadInput
+from suffice.files import replacing, write_whole
+from suffice.pictures.canvas import pyplot
+
+_SUFFIXES = {"picture": (".png", ".svg", ".pdf"), "pruned": (".onnx", ".json")}
+
+
+def answer(typed: dict[str, Any]) -> Status:
+    _check_files(typed)
+    for name in typed.keys() & {"check", "units", "among"}:
+        typed[name] = _units(typed[name], name)
+    printer = Printer("json" if "as_json" in typed else "words", False, None)
+    circuits, read = open_network(typed)
+    with as_typed():
+        found = _ask(circuits, read)
+        if not isinstance(found, Answer):
+            status = printer.show((None, circuit) for circuit in found)
+            return status if found.complete else Status.INCOMPLETE
+    status = printer.show([(None, found)])
+    if isinstance(found, Circuit) and found.units is not None:
+        _write(found, typed)
+    return Status.INTERRUPTED if getattr(found, "interrupted", False) else status
+
+
+def _check_files(typed: dict[str, Any]) -> None:
+    """Before the search, which may take long."""
+    written = [typed[name] for name in FILES if name in typed]
+    read = [Path(typed["model"]), typed.get("reference"), typed.get("domain")]
+    files.check_paths(written, [*read, *tables(typed).values()])
+    if "overwrite" not in typed:
+        files.refuse_existing(written)
+    for name, suffixes in _SUFFIXES.items():
+        if name in typed and typed[name].suffix.lower() not in suffixes:
+            raise BadInput(f"--{name} is {typed[name]}. End it with {' or '.join(suffixes)}.")
+    if "picture" in typed:
+        pyplot().switch_backend("agg")
+
+
+def _units(text: str, name: str) -> Any:
+    """As "1:0,1:3", or as an answer prints them. A single word stays as it is."""
+    if name == "units" and text.isalpha():
+        return text.lower()
+    pair = r"(\d{1,18})\s*[:.]\s*(\d{1,18})|[(\[]\s*(\d{1,18})\s*,\s*(\d{1,18})\s*[)\]]"
+    if rest := re.sub(pair, "", text).strip(",; []\t\r\n"):
+        raise BadInput(f"--{name} has {rest!r:.40}. Give LAYER:INDEX pairs, such as 1:0,1:3.")
+    return [tuple(map(int, filter(None, own))) for own in re.findall(pair, text)]
+
+
+def _ask(circuits: Circuits, typed: dict[str, Any]) -> Any:
+    def given(*names: str) -> dict[str, Any]:
+        return {name: typed[name] for name in names if name in typed}
+
+    name, limits = typed["kind"], given("time_limit", "effort")
+    if "robust" in typed:
+        return circuits.is_robust(typed["robust"], **given("among"), **limits)
+    if "robustness" in typed:
+        return circuits.robustness(**given("among"), **limits)
+    if name == "gnostic":
+        groups = typed["data"], typed.get("off", ())
+        return circuits.gnostic(*groups, typed["level"], **given("causal", "among"), **limits)
+    kind = getattr(circuits, name)(**given(*KINDS[name]))
+    limits |= given("size", "at_most", "exactly")
+    if "check" in typed:
+        return kind.check(typed["check"], **limits)
+    return (kind.count if "count" in typed else kind.all if "every" in typed else kind.find)(**limits)
+
+
+def _write(circuit: Circuit, typed: dict[str, Any]) -> None:
+    if "dot" in typed:
+        write_whole(typed["dot"], [circuit.to_dot()])
+    if "picture" in typed:
+        figure = circuit.plot().figure
+        with replacing(typed["picture"]) as draft:
+            figure.savefig(draft, format=typed["picture"].suffix[1:].lower(), dpi=150)
+        pyplot().close(figure)
+    if "pruned" in typed:
+        circuit.pruned().save(typed["pruned"])
