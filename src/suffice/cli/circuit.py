@@ -105,7 +105,9 @@ def _check_usage(typed: dict[str, Any]) -> None:
         raise click.UsageError("Give either DATA, the inputs, or --global for every input.")
     others = {name for own in KINDS.values() for name in own} - set(KINDS[kind])
     sizes = {"size", "at_most", "exactly"}
-    clashes = {f"--kind {kind}": others | ({"robust", "robustness"} if kind != "ablation" else set())}
+    clashes = {
+        f"--kind {kind}": others | ({"robust", "robustness"} if kind != "ablation" else set())
+    }
     if kind == "gnostic":
         clashes["--kind gnostic"] |= {*QUESTIONS, *sizes, "everywhere", "radius", "pruned"}
     if "everywhere" in typed:

@@ -73,13 +73,15 @@ def _ask(circuits: Circuits, typed: dict[str, Any]) -> Any:
     if "robustness" in typed:
         return circuits.robustness(**given("among"), **limits)
     if name == "gnostic":
-        groups = typed["data"], typed.get("off", ())
-        return circuits.gnostic(*groups, typed["level"], **given("causal", "among"), **limits)
+        limits |= given("causal", "among")
+        return circuits.gnostic(typed["data"], typed.get("off", ()), typed["level"], **limits)
     kind = getattr(circuits, name)(**given(*KINDS[name]))
     limits |= given("size", "at_most", "exactly")
     if "check" in typed:
         return kind.check(typed["check"], **limits)
-    return (kind.count if "count" in typed else kind.all if "every" in typed else kind.find)(**limits)
+    return (kind.count if "count" in typed else kind.all if "every" in typed else kind.find)(
+        **limits
+    )
 
 
 def _write(circuit: Circuit, typed: dict[str, Any]) -> None:

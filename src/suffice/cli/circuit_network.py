@@ -29,7 +29,7 @@ def open_network(typed: dict[str, Any]) -> tuple[Circuits, dict[str, Any]]:
     read = typed | {name: table(path) for name, path in tables(typed).items()}
     if "rows" in typed:
         read["data"] = read["data"].iloc[row_numbers(typed["rows"], len(read["data"]))]
-    options = {name: read[name] for name in ("units", "removed", "held_out") if name in read}
+    options: dict[str, Any] = {n: read[n] for n in read.keys() & {"units", "removed", "held_out"}}
     if isinstance(word := options.get("removed"), str):
         options["removed"] = word.lower()
     options |= {"data": subject.seen, "domain": subject.stated.domain or None, **subject.settings}

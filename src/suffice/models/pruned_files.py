@@ -16,7 +16,9 @@ _OPSET, _IR_VERSION = 16, 8
 
 def as_json(layers: Layers) -> bytes:
     """A JSON model, whose fractions are text."""
-    weights, biases = ([own.tolist() for own in part] for part in zip(*_filled(layers), strict=True))
+    weights, biases = (
+        [own.tolist() for own in part] for part in zip(*_filled(layers), strict=True)
+    )
     return json.dumps({"type": "mlp", "weights": weights, "biases": biases}, default=str).encode()
 
 

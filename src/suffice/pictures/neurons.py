@@ -31,7 +31,9 @@ class Marked(NamedTuple):
         for layer, matrix in enumerate(self.weights):
             before, after = self.members[layer][:, None], self.members[layer + 1]
             inside = (before | (layer == 0)) & (after | (layer + 1 == last))
-            sources, targets = np.nonzero((inside if self.alone else before | after) & (matrix != 0))
+            sources, targets = np.nonzero(
+                (inside if self.alone else before | after) & (matrix != 0)
+            )
             weights = matrix[sources, targets]
             for at in np.sort(np.argsort(-np.abs(weights), kind="stable")[:most]).tolist():
                 yield layer, sources.item(at), targets.item(at), weights.item(at)

@@ -35,7 +35,7 @@ class Borders(NamedTuple):
         return padded[rows, self.plus], padded[rows, self.minus]
 
     def values(self, scores: Numbers) -> Numbers:
-        return np.subtract(*self.both(scores))  # type: ignore[no-any-return]
+        return np.subtract(*self.both(scores))
 
     def inside(self, scores: Numbers) -> Bools:
         """With no allowance for rounding."""
@@ -50,15 +50,12 @@ def borders(decision: Decision, outcomes: NDArray[Any], exact: bool) -> Borders:
         [_border(decision, own, way) for (way,) in decision.other_than(own).options]
         for own in places
     ]
-    width = (
-        2
-        if isinstance(getattr(decision, "rule", None), Cuts) and len(decision.rule.cuts) > 1
-        else max(map(len, table))
-    )
+    rule = getattr(decision, "rule", None)
+    width = 2 if isinstance(rule, Cuts) and len(rule.cuts) > 1 else max(map(len, table))
     padded = [own + [(zero, zero, -1, True, 0.0)] * (width - len(own)) for own in table]
     fields = np.array(padded, object).reshape(len(table), width, len(Borders._fields))
     kinds = np.int64, np.int64, object if exact else np.float64, bool, np.float64
-    return Borders(*(fields[:, :, at].astype(kind)[place] for at, kind in enumerate(kinds)))  # type: ignore[arg-type]
+    return Borders(*(fields[:, :, at].astype(kind)[place] for at, kind in enumerate(kinds)))
 
 
 def _border(decision: Decision, outcome: Any, way: Below) -> tuple[int, int, Any, bool, float]:

@@ -59,7 +59,8 @@ def beside(dense: Dense, change: Replacement, whole: bool, wired: int | None = N
         rows = np.concatenate([kept, copied, tapped]).astype(np.int64)
         changed = slice(len(kept), len(kept) + len(copied))
         parts = []
-        for matrix, bias, fill in (layer.weights, layer.bias, change.values), (layer.size, layer.size_bias, change.reach):  # fmt: skip
+        signed = layer.weights, layer.bias, change.values
+        for matrix, bias, fill in signed, (layer.size, layer.size_bias, change.reach):
             wide, offsets = (
                 np.zeros((len(rows) + bool(wires), width)),
                 np.append(bias[rows], [0.0] * bool(wires)),

@@ -52,7 +52,7 @@ class Cases:
     def joined(self, other: Cases) -> Cases:
         borders = Borders(*map(np.concatenate, zip(self.borders, other.borders, strict=True)))
         names = "rows", "origins", "top", "maybe", "sure"
-        arrays = {own: np.concatenate([getattr(self, own), getattr(other, own)]) for own in names}
+        arrays: Any = {n: np.concatenate([getattr(self, n), getattr(other, n)]) for n in names}
         return replace(self, borders=borders, **arrays)
 
     def fills(self, rows: Any) -> Floats:

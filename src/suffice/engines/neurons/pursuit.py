@@ -1,4 +1,4 @@
-"""Look all over a region for an input on which a replacement changes the prediction, or keeps it."""
+"""Look all over a region for an input whose prediction a replacement changes, or keeps."""
 
 from __future__ import annotations
 

@@ -98,7 +98,7 @@ class Region:
         rows = atoms.rows_at(points)
         if not self.noisy:
             return rows
-        near = rows.astype(np.float32)
+        near: Any = rows.astype(np.float32)
         near = np.where(self.box.holds(near), near, np.nextafter(near, self.row.astype(np.float32)))
         return np.where(self.box.holds(near), near, rows)
 

@@ -85,12 +85,8 @@ def _units(dense: Dense, chosen: Any) -> Units:
 
 class NetworkSubject(Subject):
     def __init__(self, scope: Scope, units: Units, removed: Any, keeps: Any) -> None:
-        self.scope, self.units, self.dense, self.decision = (
-            scope,
-            units,
-            scope.dense,
-            scope.decision,
-        )
+        self.scope, self.units = scope, units
+        self.dense, self.decision = scope.dense, scope.decision
         self._removed, self._removal = self._read_removed(removed)
         self._set_keeps(keeps)
 
@@ -137,7 +133,8 @@ class NetworkSubject(Subject):
             return self._one_or_each(experiment.fill.inputs, "source")
         if not isinstance(experiment.fill, Clamp):
             return self._removed
-        if abs(value := exact_number(experiment.fill.value, "value")) > _LARGEST_VALUE:
+        value = exact_number(experiment.fill.value, "value")
+        if not -_LARGEST_VALUE <= value <= _LARGEST_VALUE:
             raise BadInput(f"value is too large. Give a number up to {_LARGEST_VALUE:g} in size.")
         return Fill(self.dense, value)
 

@@ -144,7 +144,7 @@ class ListedTrial(Trial):
     def _swapped(self, best: Bools, budget: Budget, again: int) -> Iterator[Bools]:
         """Drop the weakest member, and swap the others until the set works again."""
         searcher, until = self.searcher, budget.spent + _MOST_WORK * 3**again // WORK_A_STEP
-        while 0 < (size := int((best & self.useful).sum()) - 1) and budget.spent < until:
+        while (size := int((best & self.useful).sum()) - 1) > 0 and budget.spent < until:
             others = np.flatnonzero(self.useful & ~best)
             order = np.concatenate([self.ranking(best & self.useful, budget), others])
             a_swap = (self._work // 4 + 400) * min(searcher.at.item(KNOWN), 24)

@@ -40,7 +40,7 @@ class Experiment:
     fill: Clamp | Source | None = None  # what a replaced unit outputs; None for as if removed
 
     def replaced(self, members: Bools) -> Ints:
-        return self.pool[members != self.members_stay]
+        return self.pool[~members if self.members_stay else members]
 
 
 class Coverage(NamedTuple):

@@ -26,7 +26,7 @@ from suffice.search.nonmonotone.trial import Trial, without
 
 
 def whole(number: Any, name: str) -> int:
-    if not (isinstance(number, Integral) and number >= 0):
+    if not (isinstance(number, Integral) and int(number) >= 0):
         raise BadInput(f"{name} is {number!r:.60}. Give a whole number, 0 or more.")
     return int(number)
 

@@ -49,6 +49,9 @@ class Study:
             return None
         return self.held_out.trial(self.experiment)
 
+    def _held_out_score(self, members: Bools) -> float | None:
+        return None if self._elsewhere is None else self._elsewhere.score(members)
+
     def _basics(self, trial: Trial | None, budget: Budget) -> dict[str, Any]:
         coverage = self.subject.coverage
         return {
@@ -67,7 +70,7 @@ class Study:
         fields: dict[str, Any] = {"units": None}
         if (members := found.members) is not None:
             fields = {"units": self.named(members), "score": trial.replay(members)}
-            fields["held_out_score"] = self._elsewhere and self._elsewhere.score(members)
+            fields["held_out_score"] = self._held_out_score(members)
             fields["notes"] = self._notes(members, fields["score"], fields["held_out_score"])
             fields |= self.subject.extras(self.experiment, members)
         point, bound = found.breaking_point, found.lower_bound
@@ -118,7 +121,7 @@ class Study:
         if not trial.shape.allows(trial.counts(members)):
             return {"note": "The set is past a limit on its layers."}
         fields = {"score": trial.replay(members) if holds else trial.score(members)}
-        fields["held_out_score"] = other = self._elsewhere and self._elsewhere.score(members)
+        fields["held_out_score"] = other = self._held_out_score(members)
         notes = [] if other is None else [self._scores(fields["score"], other)]
         if holds != self.experiment.every and (witness := trial.witness(members)) is not None:
             return fields | {"input": witness, "note": "\n".join([str(witness), *notes])}

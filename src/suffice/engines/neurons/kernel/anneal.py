@@ -31,7 +31,7 @@ def _loss(net: Net, task: Task, p: Pass, weight: Floats, growth: float, limit: f
     task.at[PASSES] += 1
     total = 0.0 if task.all_rows else np.inf
     for place in range(len(task.order)):
-        if place >= task.at[KNOWN] and 0 < total:
+        if place >= task.at[KNOWN] and total > 0:
             break
         row = task.order[place]
         forward(net, task, row, p)
