@@ -7,6 +7,8 @@ for variable in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS":
     os.environ[variable] = "1"  # Read once, when the libraries load.
 
 from benchmarks import (  # noqa: E402
+    circuit_reductions,
+    circuits,
     completions,
     deployed,
     diagrams,
@@ -47,6 +49,12 @@ SUITES = {
     ),
     "networks-everywhere": lambda given: networks.run_everywhere(given.seed),
     "network-reductions": lambda given: network_reductions.run(given.seed),
+    "circuits": lambda given: circuits.run(
+        given.workloads or ["digits", "mnist_100_50"], given.seed
+    ),
+    "circuits-everywhere": lambda given: circuits.run_everywhere(given.seed),
+    "circuits-large": lambda given: circuits.run_large(given.seed),
+    "circuit-reductions": lambda given: circuit_reductions.run(given.seed),
     "network-sizes": lambda given: network_sizes.run(
         _networks(given, ["convolutional"]), min(given.rows, 3), given.limit
     ),

@@ -33,6 +33,8 @@ def subset_sum(random: Random, count: int, bits: int, planted: bool) -> dict:
 
 
 Neuron = tuple[int, dict[int, int]]  # a bias, and weights by their place in the layer before
+Edges = list[tuple[int, int]]
+Sets = list[set[int]] | Edges
 
 
 def _network(width: int, *layers: list[Neuron]) -> dict:
@@ -68,14 +70,82 @@ def sufficient_everywhere(network: dict, row: list[int], fixed: list[int]) -> di
     return _network(len(row), *layers)
 
 
-def clique_network(n: int, edges: list[tuple[int, int]], k: int) -> dict:
+def _clique_counter(edges: Edges, k: int) -> list[list[Neuron]]:
+    return [
+        [_at_least(2, edge) for edge in edges],
+        [_at_least(k * (k - 1) // 2, range(len(edges)))],
+    ]
+
+
+def _hits_all(sets: Sets) -> list[list[Neuron]]:
+    """The output is 1 exactly if every set has a member that is off."""
+    negated = [(1, {at: -1}) for at in range(len(sets))]
+    return [[_at_least(len(s), s) for s in sets], negated, [_at_least(len(sets), range(len(sets)))]]
+
+
+def neighbourhoods(n: int, edges: Edges) -> Sets:
+    return [{v}.union(*(edge for edge in edges if v in edge)) for v in range(n)]
+
+
+def clique_network(n: int, edges: Edges, k: int) -> dict:
     """At all ones, `k` features suffice exactly if they are a clique. It needs a clique's edges."""
-    enough = _at_least(k * (k - 1) // 2, range(len(edges)))
-    return _network(n, [_at_least(2, edge) for edge in edges], [enough])
+    return _network(n, *_clique_counter(edges, k))
 
 
-def domination_network(n: int, edges: list[tuple[int, int]]) -> dict:
+def domination_network(n: int, edges: Edges) -> dict:
     """At all zeros, the reasons are the dominating sets."""
-    around = [{v}.union(*(edge for edge in edges if v in edge)) for v in range(n)]
-    full, negated = [_at_least(len(own), own) for own in around], [(1, {v: -1}) for v in range(n)]
-    return _network(n, full, negated, [_at_least(n, range(n))])
+    return _network(n, *_hits_all(neighbourhoods(n, edges)))
+
+
+def clique_circuit(n: int, edges: Edges, k: int) -> dict:
+    """The sufficient circuits of k vertices and their edges are the cliques."""
+    return _network(1, [(0, {0: 1})] * n, *_clique_counter(edges, k))
+
+
+def hitting_outputs(n: int, sets: Sets) -> dict:
+    """At the input 1, the sufficient circuits are the hitting sets."""
+    return _network(1, [(0, {0: 1})] * n, [_at_least(1, own) for own in sets])
+
+
+def hitting_inputs(n: int, sets: Sets) -> dict:
+    """On the one-hot inputs, or on all, the sufficient circuits are the hitting sets."""
+    layer = [_at_least(1, [at for at, own in enumerate(sets) if v in own]) for v in range(n)]
+    return _network(len(sets), layer, [_at_least(1, range(n))])
+
+
+def tautology_circuit(n: int, terms: list[dict[int, int]]) -> dict:
+    """A smallest global circuit has 2n + 1 neurons, and two for each term of a least tautology."""
+    literals = [(0, {v: 1}) for v in range(n)] + [(1, {v: -1}) for v in range(n)]
+    gates = [_at_least(len(t), [v if bit else n + v for v, bit in t.items()]) for t in terms]
+    guard, guarded = (
+        _at_least(n, range(2 * n)),
+        [_at_least(2, [j, len(terms)]) for j in range(len(terms))],
+    )
+    return _network(n, literals, [*gates, guard], guarded, [_at_least(1, range(len(terms)))])
+
+
+def hitting_necessary(n: int, sets: Sets) -> dict:
+    """The necessary sets of layer 1 are the hitting sets."""
+    gates = [_at_least(len(own), own) for own in sets]
+    return _network(1, [(1, {})] * n, gates, [_at_least(1, range(len(sets)))])
+
+
+def clique_ablation(n: int, edges: Edges, k: int) -> dict:
+    """The ablations of at most k neurons are the cliques: each silences a vertex's inhibitor."""
+    vertices = [(0, {v: -2, n + v: 1}) for v in range(n)]
+    return _network(1, [(1, {})] * (2 * n), vertices, *_clique_counter(edges, k))
+
+
+def hitting_ablation(n: int, sets: Sets) -> dict:
+    """A smallest ablation is as large as a smallest hitting set."""
+    return _network(1, [(1, {})] * n, *_hits_all(sets))
+
+
+def clique_clamping(n: int, edges: Edges, k: int) -> dict:
+    """The sets of at most k neurons of layer 1 that work when held at 1 are the cliques."""
+    return _network(1, [(0, {})] * n, *_clique_counter(edges, k))
+
+
+def hitting_patching(n: int, sets: Sets) -> dict:
+    """A smallest patch from all zeros into all ones is as large as a smallest hitting set."""
+    return _network(n, [(0, {v: 1}) for v in range(n)], *_hits_all(sets))
