@@ -5,16 +5,16 @@ from fractions import Fraction
 from itertools import product
 from random import Random
 
+import circuit_reference as truth
 import numpy as np
 import pytest
+import reference
+from circuit_reference import KINDS, World
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-import circuit_reference as truth
-import reference
-import suffice
-from circuit_reference import KINDS, World
 from small_networks import WEIGHTS, as_mlp, balanced, draw_layers
+
+import suffice
 from suffice.engines.neurons import scope
 
 seeds = st.integers(0, 2**32 - 1)
