@@ -7,6 +7,7 @@ for variable in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS":
     os.environ[variable] = "1"  # Read once, when the libraries load.
 
 from benchmarks import (  # noqa: E402
+    batches,
     circuit_reductions,
     circuits,
     completions,
@@ -20,6 +21,8 @@ from benchmarks import (  # noqa: E402
     networks,
     overheads,
     perceptrons,
+    records,
+    reports,
     scopes,
     trees,
     workloads,
@@ -44,6 +47,10 @@ SUITES = {
     "completions": lambda given: completions.run(given.workloads, given.seed, given.rows),
     "overheads": lambda given: overheads.run(given.seed),
     "deployed": lambda given: deployed.run(given.seed, given.rows),
+    "cores": lambda given: batches.run_cores(given.seed),
+    "long-tables": lambda given: batches.run_long(given.seed),
+    "records": lambda given: records.run(given.workloads or records.NAMES, given.seed, given.rows),
+    "reports": lambda given: reports.run(given.workloads, given.seed),
     "networks": lambda given: networks.run(
         _networks(given, network_workloads.NAMES), given.rows, given.peer_rows, given.limit
     ),

@@ -229,6 +229,11 @@ def test_a_model_that_does_not_pickle_stays_on_threads(monkeypatch):
         run(job, 300)
 
 
+def test_a_back_end_without_generators_keeps_its_workers(tmp_path):
+    with parallel_config("multiprocessing"):
+        assert len(set(run(places(Ballast(tmp_path), 0.001), 600))) <= 2
+
+
 def test_a_killed_local_worker_is_one_message(tmp_path):
     with parallel_config("loky"), pytest.raises(SufficeError, match="worker process was killed"):
         run(places(Ballast(tmp_path), 0.0, dies_at=20), 60)

@@ -156,5 +156,5 @@ def test_only_plots_need_the_extra(explainer, monkeypatch):
     for name in "matplotlib.pyplot", "jinja2":
         monkeypatch.setitem(sys.modules, name, None)
     assert "<table" in explainer.why(ROW)._repr_html_()
-    with pytest.raises(BadInput, match=r"pip install 'suffice\[report\]'"):
+    with pytest.raises(BadInput, match="pip install matplotlib"):
         explainer.why(ROW).plot()

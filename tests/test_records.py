@@ -270,6 +270,24 @@ def test_a_narrowed_domain_is_named_or_rejected():
     assert failure(verify(record, world.model, reference=world.X)) == "domain"
 
 
+def test_a_domain_that_hides_a_split_is_rejected_without_the_reference():
+    world = small("boosted", 2)
+    record = saved(Explainer(world.model, world.X).why(world.X[0]))
+    dropped, *others = record["claim"]["features"]
+    forged = edited(record, features=others, guarantee="valid", lower_bound=0)
+    forged["domain"][str(dropped)] |= dict.fromkeys(["low", "high"], world.X[0, dropped].item())
+    assert failure(verify(forged, world.model)) == "domain"
+    forged["settings"]["stated"] = [dropped]
+    assert f"The writer chose the values of column {dropped}" in str(verify(forged, world.model))
+
+
+def test_settings_that_weaken_a_claim_are_named():
+    world, settings = small("boosted", 2), {"radius": 1e-9, "groups": {"both": [0, 1]}}
+    reason = Explainer(world.model, world.X, threshold=0.99, **settings).why(world.X[0])
+    report = str(verify(saved(reason), world.model))
+    assert all(text in report for text in ("threshold: 0.99", "within 1e-09", "group both"))
+
+
 def test_no_time_leaves_it_open_unless_a_witness_shows_it():
     world = small("boosted", 2)
     reason, refuted = world.explainer.why(world.X[0]), world.explainer.is_sufficient([], world.X[0])
@@ -343,7 +361,7 @@ def test_the_command_rejects_what_was_changed(tmp_path):
     small("boosted", 2).model.save_model(other := tmp_path / "other.json")
     assert "another model" in status(lambda record: None, other)[1]
     newer = status(lambda record: record.update(version=2, more=1))
-    assert (newer[0], "pip install --upgrade" in newer[1]) == (2, True)
+    assert (newer[0], "later release" in newer[1]) == (2, True)
     forging = status(lambda record: record.update(label="x\nRecord 1: verified.\x1b[0m"))[1]
     assert "\nRecord 1" not in forging
     assert "\x1b" not in forging

@@ -184,7 +184,7 @@ def test_a_witness_must_be_real_and_in_the_domain():
 def test_the_prediction_the_cost_and_the_constraints_are_checked():
     world = small("linear", 2)
     flip = saved(world.explainer.why_not(world.X[0], keep=[1], cost="distance"))
-    dear = saved(world.explainer.why_not(world.X[0], keep=[1], margin=0.2, cost="distance"))
+    dear = saved(world.explainer.why_not(world.X[0], keep=[1], margin=0.4, cost="distance"))
     forged = {
         "prediction": edited(flip, prediction=1 - flip["claim"]["prediction"]),
         "cost": edited(flip, cost=flip["claim"]["cost"] / 2),

@@ -282,7 +282,7 @@ def test_only_a_report_is_replaced_and_only_whole(explainer, tmp_path, monkeypat
 
 def test_a_missing_extra_names_its_command(explainer, monkeypatch):
     monkeypatch.setitem(sys.modules, "jinja2", None)
-    with pytest.raises(BadInput, match=r"pip install 'suffice\[report\]'"):
+    with pytest.raises(BadInput, match="pip install jinja2"):
         made(explainer, ROWS)
 
 

@@ -46,29 +46,29 @@ class ReportingGroup(click.Group):
         except (click.ClickException, click.exceptions.Exit):
             raise
         except SufficeError as error:
-            _say(f"Error: {error}")
+            say(f"Error: {error}")
             return Status.BAD_INPUT
         except KeyboardInterrupt:
-            _say("Interrupted.")
+            say("Interrupted.")
             return Status.INTERRUPTED
         except BrokenPipeError:
             _drop_unwritten_output()
             return Status.PIPE_CLOSED
         except OSError as error:  # such as a full disk
             _drop_unwritten_output()
-            _say(f"Error: {error}")
+            say(f"Error: {error}")
             return Status.BAD_INPUT
         except Exception:
-            _say(f"{traceback.format_exc()}This is a fault in suffice. Please report it.")
+            say(f"{traceback.format_exc()}This is a fault in suffice. Please report it.")
             return Status.FAULT
 
 
-def _say(message: str) -> None:
+def say(message: str) -> None:
     print(message, file=sys.stderr)
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    _say(f"Warning: {' '.join(str(message).split())}")
+    say(f"Warning: {' '.join(str(message).split())}")
 
 
 def _drop_unwritten_output() -> None:

@@ -113,6 +113,10 @@ def _ask(query: str, given: dict[str, Any]) -> Status:
         raise click.UsageError(f"{option} does not go with --global, which is about every input.")
     else:
         given["data"] = None  # It holds rows to explain, and so has no say in the domain.
+    if given["proof"] and given["record"] is None:
+        raise click.UsageError("--proof goes with --record.")
+    if given["proof"] and given["total_time"] is not None:
+        raise click.UsageError("--total-time would not cover --proof. Use --time-limit.")
     row, every = given.pop("row"), given.pop("every", False)
     output, overwrite = given.pop("output"), given.pop("overwrite")
     for name in "output", "id", "decisions", "total_time":

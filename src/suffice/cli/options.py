@@ -14,8 +14,8 @@ from suffice.budget import DEFAULT_TIME_LIMIT
 Command = Callable[..., Any]
 Option = Callable[[Command], Command]
 
-_PATH = click.Path(path_type=Path, readable=False)  # The readers say what is wrong with a file.
-_file = partial(click.option, type=_PATH)
+PATH = click.Path(path_type=Path, readable=False)  # The readers say what is wrong with a file.
+_file = partial(click.option, type=PATH)
 _count = partial(click.option, type=click.IntRange(min=0), metavar="N")
 _amount = partial(click.option, type=click.FloatRange(min=0))
 _names = partial(click.option, multiple=True, metavar="A,B")
@@ -130,6 +130,7 @@ _SETTINGS: tuple[Option, ...] = (
     click.option("--id", metavar="COLUMN", help="A column of DATA to carry into each answer."),
     click.option("--decisions", metavar="COLUMN", help="The logged decisions, to check ours by."),
     _file("--record", metavar="FILE", help="Also write a record of each answer, for verify."),
+    _flag("--proof", help="Add a tree of splits to each record, to be checked without a search."),
     _flag("--overwrite", help="Replace the files of --output and --record."),
 )
 
@@ -137,8 +138,8 @@ _SETTINGS: tuple[Option, ...] = (
 def for_rows(*own: Option, also_global: bool = True) -> Option:
     """What every question about the rows of a table takes, with the command's own options."""
     every = (
-        click.argument("model", type=_PATH),
-        click.argument("data", type=_PATH, required=not also_global),
+        click.argument("model", type=PATH),
+        click.argument("data", type=PATH, required=not also_global),
         click.option("--row", type=int, metavar="N", help="One row, from 0.  [default: every row]"),
         *[everywhere] * also_global,
         *own,

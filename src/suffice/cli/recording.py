@@ -17,9 +17,10 @@ from suffice.records import writing
 @dataclass
 class Recorder:
     path: Path
+    options: dict[str, Any]  # of `Answer.record`
 
     def line(self, answer: Answer, label: Any) -> str:
-        return writing.line(answer.record(label))
+        return writing.line(answer.record(label, **self.options))
 
 
 @contextmanager

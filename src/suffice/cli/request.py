@@ -23,6 +23,7 @@ class Request:
         id: str | None,
         decisions: str | None,
         record: Path | None,
+        proof: bool,
         ranked: bool = False,
         codes: tuple[str, ...] = (),
         **given: Any,
@@ -38,7 +39,8 @@ class Request:
         if query == "audit":
             self.options["claimed"] = self.options.pop("features", None)
         self.spelling = partial(as_typed, from_file, claimed="--codes" if sources else "--features")
-        self.recorder = None if record is None else Recorder(record)
+        limits = {name: typed[name] for name in ("time_limit", "effort") if name in typed}
+        self.recorder = None if record is None else Recorder(record, {"proof": proof} | limits)
 
     def context(self) -> Context:
         return self.subject.explainer()._context

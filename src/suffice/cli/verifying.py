@@ -13,17 +13,16 @@ import click
 
 from suffice.budget import TIME_TO_VERIFY, Limits
 from suffice.cli.exits import Status
+from suffice.cli.options import PATH
 
 if TYPE_CHECKING:
     from suffice.readers.reading import Reading
 
-_PATH = click.Path(path_type=Path, readable=False)  # The readers say what is wrong with a file.
-
 
 @click.command()
-@click.argument("record", type=_PATH)
-@click.argument("model", type=_PATH)
-@click.option("--reference", type=_PATH, metavar="TABLE", help="The table that it was made with.")
+@click.argument("record", type=PATH)
+@click.argument("model", type=PATH)
+@click.option("--reference", type=PATH, metavar="TABLE", help="The table that it was made with.")
 @click.option(
     "--trust-pickle", is_flag=True, help="Load a pickle or joblib MODEL, which runs its code."
 )
@@ -67,13 +66,7 @@ def verify(
             sys.stdout.flush()
     if not as_json and rulings.total() > 1:
         print(totals(rulings))
-    return (
-        Status.REFUTED
-        if rulings[False]
-        else Status.INCOMPLETE
-        if rulings[None]
-        else Status.ANSWERED
-    )
+    return Status.of(bool(rulings[False]), not rulings[None])
 
 
 def _reference(path: Path, reading: Reading) -> Any:

@@ -27,6 +27,11 @@ class Rows:
     gaps: Mapping[int, Any] = field(default_factory=dict)  # the columns where NaN will not do
     form: Form | None = None  # of a changed row, where the source was an image or a tensor
 
+    @staticmethod
+    def of_numbers(values: Floats) -> Rows:
+        """Rows that have no other form than the model's own."""
+        return Rows(values, values, np.arange(values.shape[1]))
+
     @property
     def index(self) -> pd.Index[Any]:
         if isinstance(self.source, pd.DataFrame):

@@ -27,7 +27,7 @@ def pyplot() -> Any:
     try:
         import matplotlib.pyplot as plt
     except ImportError as error:
-        raise BadInput("Plots need matplotlib. Run: pip install 'suffice[report]'") from error
+        raise BadInput("Plots need matplotlib. Run: pip install matplotlib") from error
     return plt
 
 

@@ -63,7 +63,7 @@ class Block:
 
     def bare(self) -> Block:
         """With just what a search needs, and nothing of any other row."""
-        rows = Rows(self.rows.values[self.at], None, self.rows.places)
+        rows = Rows.of_numbers(self.rows.values[self.at])
         return replace(self, rows=rows, at=np.arange(len(self)))
 
 

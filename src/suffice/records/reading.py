@@ -75,6 +75,6 @@ def require_record(document: Any) -> None:
     if version > VERSION:
         raise NewerFormat(
             f"The record is in a newer format, version {version!s:.20}, and this release reads up "
-            f"to version {VERSION}. Upgrade with: pip install --upgrade suffice"
+            f"to version {VERSION}. Verify it with a later release of suffice."
         )
     match(document, RECORD, "record")

@@ -5,12 +5,13 @@ from __future__ import annotations
 import base64
 import hashlib
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from importlib import resources
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from suffice.answers.settings import in_force
 from suffice.answers.wording import abridged, in_words, label
 from suffice.columns.column import Name
 from suffice.columns.values import OneOf, Values, show
@@ -39,7 +40,7 @@ def template() -> Template:
     try:
         import jinja2
     except ImportError as error:
-        raise BadInput("A report needs jinja2. Run: pip install 'suffice[report]'") from error
+        raise BadInput("A report needs jinja2. Run: pip install jinja2") from error
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, lstrip_blocks=True
     )
@@ -137,16 +138,7 @@ def _facts(found: Findings, header: Mapping[str, Any]) -> dict[str, str]:
     facts = {"Model fingerprint": str(header["model"]["fingerprint"])}
     if reference := header["reference"]:
         facts["Reference table"] = f"{reference['rows']:,} rows"
-    if threshold := settings["threshold"]:
-        facts["Threshold"] = ", ".join(map(show, threshold["cuts"]))
-    if found.sample.tolerance is not None:
-        facts["Tolerance"] = show(found.sample.tolerance)
-    if radius := settings["radius"]:
-        near = defaultdict(list)
-        for name, distance in radius.items():
-            near[distance].append(name)
-        each = (f"{in_words(names)} within {far} of the row" for far, names in near.items())
-        facts["Radius"] = "; ".join(abridged(map(one_line, each)))
+    facts |= {name.title(): one_line(own, 4000) for name, own in in_force(settings).items()}
     facts |= {"Reasons": _options(found.why), "Flips": _options(found.why_not)}
     limits = {
         "{:g} s a question": asking.seconds,

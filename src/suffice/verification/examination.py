@@ -49,7 +49,7 @@ class Examination:
     # The row and the domain
 
     def case_at(self, row: Floats) -> Case:
-        rows = Rows(row[None], row[None], np.arange(len(row)))
+        rows = Rows.of_numbers(row[None])
         return next(self.context.cases(self.context.block(rows)))
 
     def _case(self) -> Case:
@@ -89,6 +89,9 @@ class Examination:
                 self.note(
                     "domain", False, f"For {in_words(odd)}, it is not what the {source} give."
                 )
+        if narrow := self.subject.too_narrow:
+            lack = "it lacks a side of one of the model's splits, or one of its categories"
+            self.note("domain", False, f"For {in_words(narrow)}, {lack}.")
         how = "It follows from the settings and the " + (
             "data." if self.record["reference"] else "model."
         )

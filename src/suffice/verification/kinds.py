@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
+from suffice.answers.settings import in_force
+from suffice.answers.wording import abridged, in_words, label
 from suffice.budget import Limits
 from suffice.columns.values import show
 from suffice.records.shapes import Misshapen
@@ -33,10 +35,7 @@ def check_model(record: Record, subjects: Subjects, findings: Findings) -> None:
         findings.require(
             "model", stated[key] == found[key], f"It lists other {key} than the model."
         )
-    how, own = (
-        "The fingerprint is the model's.",
-        found["classes"] or [],
-    )
+    how, own = "The fingerprint is the model's.", found["classes"] or []
     # A file may number the classes that the fitted object names.
     labels = stated["classes"] or []
     alike = own == labels or (len(own) == len(labels) and list(range(len(own))) in (own, labels))
@@ -47,6 +46,17 @@ def check_model(record: Record, subjects: Subjects, findings: Findings) -> None:
     findings.note("model", True, how)
 
 
+def _note_settings(settings: Record, findings: Findings) -> None:
+    """A radius of next to nothing makes any claim true, so the reader must be told."""
+    told = [f"{name}: {own}" for name, own in in_force(settings).items()]
+    told += abridged(
+        f"{'observed ' * own['observed']}group {label(own['name'])}: {in_words(own['columns'])}"
+        for own in settings["groups"]
+    )
+    if told:
+        findings.note("settings", True, f"The writer chose these: {'; '.join(told)}.")
+
+
 def _about_inputs(
     check: Callable[[Examination], None],
     record: Record,
@@ -55,6 +65,7 @@ def _about_inputs(
     limits: Limits,
 ) -> None:
     check_model(record, subjects, findings)
+    _note_settings(record["settings"], findings)
     claim = record["claim"]
     if record["row"] is None and claim["prediction"] is not None and claim["kind"] != "rule":
         raise Misshapen("it has a prediction, and no row")

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from suffice.columns.column import Name
 from suffice.columns.domain import Domains
 from suffice.columns.features import Observed
 from suffice.columns.schema import Schema
@@ -38,6 +39,7 @@ class Subject(NamedTuple):
     context: Context
     decoder: Decoder
     from_data: dict[str, Any] | None  # the domain that the settings give, if that can be told
+    too_narrow: list[Name]  # where it cannot, the columns that no data could give
 
 
 class Subjects:
@@ -93,12 +95,20 @@ class Subjects:
         # Every column was stated above, so as to give it the record's values.
         context.domains.stated[:] = False
         context.domains.stated[[decoder.column(str(name)) for name in settings["stated"]]] = True
-        from_data = None
-        if reference is None or data is not None:
-            stated = {n: v for n, v in domain.items() if context.domains.stated[schema.position[n]]}
-            anew = Domains(context.schema, context.model.grid, context.data, stated, None, [])
-            from_data = encoding.domain(anew.usual)
-        return Subject(context, decoder, from_data)
+        stated = {n: v for n, v in domain.items() if context.domains.stated[schema.position[n]]}
+        if reference is not None and data is None:
+            return Subject(context, decoder, None, _too_narrow(context, stated))
+        anew = Domains(context.schema, context.model.grid, context.data, stated, None, [])
+        return Subject(context, decoder, encoding.domain(anew.usual), [])
+
+
+def _too_narrow(context: Context, stated: Mapping[Name, Any]) -> list[Name]:
+    """The columns that lack a side of a split or a category, which any data would have given."""
+    grid, box = context.model.grid, context.domains.usual.box
+    ends = np.array([*box.ends(), np.where(box.missing, np.nan, box.ends()[0])])
+    least = Domains(context.schema, grid, ends, stated, None, [])
+    lacking = np.unique(grid.column[grid.meets(least.usual.box) & ~grid.meets(box)])
+    return [context.schema.names[column] for column in lacking.tolist()]
 
 
 def _checked_table(

@@ -83,7 +83,7 @@ def _examine(record: Any, subjects: Subjects, findings: Findings, limits: Limits
     if name not in KINDS:
         raise reading.NewerFormat(
             f"The record has a kind of claim, {name!r:.40}, that this release does not know. "
-            "Upgrade with: pip install --upgrade suffice"
+            "Verify it with a later release of suffice."
         )
     findings.kind, kind = name, KINDS[name]
     match(record["claim"], {"kind": ANY, **kind.fields}, "record.claim")

@@ -79,25 +79,27 @@ class Crew:
         yield from backlog.stranded()
 
     def _reports(self, backlog: Backlog[Piece], limits: Limits) -> Generator[remote.Report]:
-        """One call of joblib, which lasts until it finds no piece waiting."""
+        """One use of joblib, which lasts until it finds no piece waiting."""
         if self.count == 1:
             yield from (task() for task in self._tasks(backlog, limits, True, False))
             return
         backend, _ = get_active_backend(prefer=self._prefer)
         shared = getattr(backend, "supports_sharedmem", False)
         may_move = shared and not isinstance(get_active_backend()[0], type(backend))
-        tasks, options = self._tasks(backlog, limits, shared, may_move), dict[str, Any]()
-        if backend.supports_return_generator:
-            options["return_as"] = "generator_unordered"
-        else:
-            tasks = islice(tasks, _TASKS_A_LIST * self.count)
+        options: dict[str, Any] = {"prefer": self._prefer, "batch_size": 1, "max_nbytes": None}
         if isinstance(backend, LokyBackend):
             options |= {"initializer": remote.follow, "initargs": (os.getpid(),)}
-        parallel = Parallel(
-            self.count, prefer=self._prefer, batch_size=1, max_nbytes=None, **options
-        )
-        # No task has arguments: Dask would put large ones on one worker, and lose them with it.
-        yield from parallel(delayed(task)() for task in tasks)
+
+        def calls() -> Iterator[Any]:
+            # No task has arguments: Dask would put large ones on one worker, and lose them with it.
+            return (delayed(task)() for task in self._tasks(backlog, limits, shared, may_move))
+
+        if backend.supports_return_generator:
+            yield from Parallel(self.count, return_as="generator_unordered", **options)(calls())
+            return
+        with Parallel(self.count, **options) as parallel:  # so that its workers serve every list
+            while reports := parallel(islice(calls(), _TASKS_A_LIST * self.count)):
+                yield from reports
 
     def _tasks(
         self, backlog: Backlog[Piece], limits: Limits, shared: bool, may_move: bool

@@ -56,8 +56,11 @@ class Journal:
     def add(self, entries: Iterable[tuple[Any, ...]]) -> None:
         self._database.executemany("REPLACE INTO rows VALUES (?, ?, ?, ?, ?, ?, ?)", entries)
         if self._database.in_transaction and monotonic() > self._due:
-            self._database.commit()
-            self._due = monotonic() + _SECONDS_A_COMMIT
+            self.commit()
+
+    def commit(self) -> None:
+        self._database.commit()
+        self._due = monotonic() + _SECONDS_A_COMMIT
 
     def count(self, *, incomplete: bool = False) -> int:
         where = " WHERE merit IS NOT NULL" * incomplete

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -21,7 +20,7 @@ from suffice.cli.batches.formats import Format, format_of
 from suffice.cli.batches.journal import ERROR, Journal
 from suffice.cli.batches.screening import Lot, Screen
 from suffice.cli.data import Table
-from suffice.cli.exits import Status
+from suffice.cli.exits import Status, say
 from suffice.cli.request import Request
 from suffice.errors import BadInput
 from suffice.files import replacing
@@ -40,21 +39,21 @@ def run(query: str, output: Path, overwrite: bool, given: dict[str, Any]) -> Sta
     job = identity.identity(query, given)
     with journal.opened(beside) as kept:
         if identity.claim(kept, job, written, overwrite):
-            _say(f"{output} is finished already. Add --overwrite to work it out again.")
+            say(f"{output} is finished already. Add --overwrite to work it out again.")
         else:
             request = Request(query, **given)
             try:
                 with request.spelling():
                     form = _Run(request, kind, kept).answer()
             except KeyboardInterrupt:
-                _say(f"{beside} holds {kept.count():,} rows. Run the same command to resume.")
+                say(f"{beside} holds {kept.count():,} rows. Run the same command to resume.")
                 raise
             if files.stamp(given["data"]) != read_as:
                 kept.clear()
                 raise BadInput(f"{given['data']} changed while it was read. Run the command again.")
             _publish(kept, form, written, query)
         summary, status = kept["ending"]
-    _say(summary)
+    say(summary)
     return Status(status)
 
 
@@ -77,7 +76,7 @@ class _Run:
     def answer(self) -> Format:
         kept, started, done = self._kept, time.time(), self._kept.count()
         if done:
-            _say(f"Resuming: {done:,} rows are done.")
+            say(f"Resuming: {done:,} rows are done.")
         total, first = self._table.estimate(), True
 
         def unfinished() -> int:
@@ -100,6 +99,7 @@ class _Run:
                 if kept["heading"] is None:
                     kept.note(heading=next((own for _, own in results if own), None))
             kept.add(entry for entry, _ in results)
+        kept.commit()
 
     def _lots(self, limits: Limits, advance: Callable[[int], None]) -> Iterator[Lot]:
         """The rows that lack an answer or, in a later round, a complete one."""
@@ -158,7 +158,3 @@ def _ending(kept: Journal, output: Path, query: str) -> tuple[str, int]:
         lines.append(f"The first error is in row {number}: {text}")
     status = Status.of(bool(statuses["refuted"]), not kept.count(incomplete=True))
     return "\n".join(lines), int(Status.BAD_INPUT if errors else status)
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr)
