@@ -49,7 +49,6 @@ class Request(NamedTuple):
     tick: Callable[[], None] = lambda: None  # raises once time is up
     columns: Ints | None = None  # by row, the only logits that are wanted
     slope: Callable[[Floats], Floats] | None = None  # of the logits, for a gradient of the gates
-    wide: bool = False  # whether that gradient is wanted for closed gates too
 
 
 Outcome = tuple[Floats, Floats | None]  # the logits, and the gradient if one was asked for

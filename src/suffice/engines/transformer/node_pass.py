@@ -41,7 +41,7 @@ class NodePass:
                 streams.append(watched(stream, request).detach())
                 # A gate that is shut has a gradient only if its unit is computed.
                 live = np.flatnonzero(
-                    (gates[number] != 0) | request.wide | (frame.touched is not None)
+                    (gates[number] != 0) | learning | (frame.touched is not None)
                 )
                 gate = _Gate(opening[number], live, fills[number], batch, frame)
                 stream = self._layer(number, stream, gate)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -18,8 +17,10 @@ from suffice.engines.units.criteria import Judge, Reading
 from suffice.engines.units.subject import Experiment
 from suffice.errors import UnsupportedModel
 from suffice.models.units import Units
+from suffice.search.nonmonotone.slopes import exchange, grow, thin
 
-_AJAR = 0.8
+_AJAR, _NEARLY_OPEN = 0.8, 0.95
+_SLOPES_KEPT = 4
 _MOST_REMEMBERED = 2**26  # bytes of sets
 
 
@@ -45,7 +46,7 @@ class TorchTrial(BlackBox):
         self._count, self._passes = len(units.names), passes
         self._fastest, self._surest = passes.fastest, passes.surest
         self._margins: dict[bytes, float] = {}
-        self._worths: tuple[Any, Floats] = None, np.zeros(0)
+        self._slopes: dict[bytes, Floats] = {}
         self.scoring_seconds = passes.seconds
 
     def _gates(self, replaced: Ints) -> Floats:
@@ -54,9 +55,9 @@ class TorchTrial(BlackBox):
         return gates
 
     def _sweep(
-        self, run: Pass, gates: Floats, budget: Budget | None, wide: bool | None = None
+        self, run: Pass, gates: Floats, budget: Budget | None, learning: bool = False
     ) -> tuple[Floats, Floats]:
-        """The logits, and unless `wide` is None the gradient. It stops when time is up."""
+        """The logits, and if `learning` the gradient. It stops when time is up."""
 
         def tick() -> None:
             if budget is not None and not budget.seconds_left:
@@ -66,7 +67,7 @@ class TorchTrial(BlackBox):
         for batch in self._passes.batches:
             columns = None if judge.columns is None else judge.columns[batch.rows]
             slope = partial(judge.slope, rows=batch.rows, keeps=self.experiment.keeps)
-            request = Request(tick, columns, None if wide is None else slope, bool(wide))
+            request = Request(tick, columns, slope if learning else None)
             own, part = run(batch, gates, request)
             logits.append(own)
             gradient += 0 if part is None else part
@@ -84,31 +85,40 @@ class TorchTrial(BlackBox):
             self._last = members.tobytes(), self.judge.read(logits)
         return self._last[1]
 
+    def _quick_logits(self, members: Bools, budget: Budget) -> Floats | None:
+        replaced = self.experiment.replaced(members)
+        if self._fastest is self._surest or not (self.judge.graded and len(replaced)):
+            return None
+        return self._sweep(self._fastest, self._gates(replaced), budget)[0]
+
     def _run(self, members: Bools, budget: Budget) -> bool | None:
-        replaced, logits = self.experiment.replaced(members), None
         try:
-            if self._fastest is not self._surest and self.judge.graded and len(replaced):
-                logits = self._sweep(self._fastest, self._gates(replaced), budget)[0]
-            return self._decide(members, logits, budget)
+            return self._decide(members, self._quick_logits(members, budget), budget)
         except OutOfBudget:
             return None
 
     def _decide(self, members: Bools, logits: Floats | None, budget: Budget) -> bool | None:
         """From the logits of the fastest pass, unless they are within its rounding of a tie."""
         reading = None if logits is None else self.judge.read(logits)
-        if reading is None or not abs(self.slack(reading)) > self._passes.band:
+        if reading is None or not self._clear(reading):
             reading = self.reading(members, budget)
         if len(self._margins) * len(members) > _MOST_REMEMBERED:
             self._margins.clear()
         self._margins[members.tobytes()] = self.slack(reading)
-        return self.ruling(reading)
+        if (holds := self.ruling(reading)) is not None and self.shape.allows(self.counts(members)):
+            self.remember(members, holds)
+        return holds
+
+    def _clear(self, reading: Reading) -> bool:
+        if self._fastest is self._surest:
+            return True
+        return self.judge.graded and abs(self.slack(reading)) > self._passes.band
 
     def margin(self, members: Bools, budget: Budget) -> float:
-        if members.tobytes() not in self._margins and not budget.exhausted:
-            budget.spent += 1
-            if (holds := self._run(members, budget)) is not None:
-                self.remember(members, holds)
-        return self._margins.get(members.tobytes(), -math.inf)
+        if members.tobytes() not in self._margins:
+            _spend(budget)
+            self._decide(members, self._quick_logits(members, budget), budget)
+        return self._margins[members.tobytes()]
 
     def replay(self, members: Bools) -> float | None:
         """By the model's own pass, as a last check on the faster one."""
@@ -119,28 +129,42 @@ class TorchTrial(BlackBox):
             )
         return reading.score
 
-    def worth(self, members: Bools, budget: Budget, wide: bool = False) -> Floats:
-        if self._worths[0] not in ((members.tobytes(), own) for own in (wide, True)):
-            try:
-                self._worths = (members.tobytes(), wide), self._slopes(members, budget, wide)
-            except OutOfBudget:
-                return np.zeros(self.size)
-        return self._worths[1]
-
-    def promise(self, members: Bools, budget: Budget) -> Floats:
-        return self.worth(members, budget, wide=True)
-
-    def _slopes(self, members: Bools, budget: Budget, wide: bool) -> Floats:
+    def slopes(self, members: Bools, budget: Budget) -> Floats:
+        if (known := self._slopes.get(members.tobytes())) is not None:
+            return known
+        _spend(budget)
         experiment, gates = self.experiment, self._gates(self.experiment.replaced(members))
-        if budget.exhausted:
-            raise OutOfBudget
-        budget.spent += 1
-        if self.judge.peaked:  # At a peak there is no slope, so look from a little way down.
-            gates[experiment.pool] *= _AJAR
-        logits, gradient = self._sweep(
-            self._fastest, gates, budget, wide or not experiment.members_stay
-        )
-        if not self.judge.peaked and (holds := self._decide(members, logits, budget)) is not None:
-            self.remember(members, holds)
+        # The whole model is saturated, or at a peak, so look from a little way down.
+        if ajar := self.judge.peaked or gates.all():
+            gates[experiment.pool] *= _AJAR if gates.all() else _NEARLY_OPEN
+        logits, gradient = self._sweep(self._fastest, gates, budget, learning=True)
+        if not ajar:
+            self._decide(members, logits, budget)
         sign = 1 if experiment.members_stay == experiment.keeps else -1
-        return np.nan_to_num(sign * gradient[experiment.pool])
+        slopes = np.nan_to_num(sign * gradient[experiment.pool] / len(logits))
+        self._slopes = dict([*self._slopes.items(), (members.tobytes(), slopes)][-_SLOPES_KEPT:])
+        return slopes
+
+    def worth(self, members: Bools, budget: Budget) -> Floats:
+        try:
+            return self.slopes(members, budget)
+        except OutOfBudget:
+            return np.zeros(self.size)
+
+    def outline(self, best: Bools | None, budget: Budget, finest: float = 0.1) -> Iterator[Bools]:
+        if not self.experiment.members_stay and (grown := grow(self, budget)) is not None:
+            yield (best := grown)
+        if best is not None or self.experiment.members_stay:
+            yield from thin(self, np.ones(self.size, bool) if best is None else best, budget, finest)
+
+    def suggest(self, best: Bools | None, budget: Budget, again: int) -> Iterator[Bools]:
+        for members in () if again else self.outline(best, budget, 0.02):
+            yield (best := members)
+        if best is not None:
+            yield from exchange(self, best, budget, patience=2 + again)
+
+
+def _spend(budget: Budget) -> None:
+    if budget.exhausted:
+        raise OutOfBudget
+    budget.spent += 1

@@ -109,6 +109,9 @@ class Hunt:
         if empty:
             return
         if quick and best.members is not None and empty is False:
+            with suppress(OutOfBudget), budget.keeping_back(0.3):
+                for members in self.trial.outline(best.members, budget):
+                    best.offer(members & self.within, budget)
             best.bisect(budget)
         if not (quick and self._has_one) and not self.ascent.over(self.most):
             self._guess(budget)

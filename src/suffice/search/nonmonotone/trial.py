@@ -33,6 +33,7 @@ class Trial(ABC):
 
     monotone = False  # whether every superset does inherit the property after all
     patience: int | None = None  # steps for a first try at a check, where some take far longer
+    scoring_seconds = 0.0  # what `score` takes, where that is worth keeping back
 
     def __init__(self, layers: Ints) -> None:
         self.layers, self.size = layers, len(layers)
@@ -83,6 +84,10 @@ class Trial(ABC):
         """The set's members, in an order of which a short beginning may have the property."""
         own = np.flatnonzero(members)
         return own[np.argsort(-self.worth(members, budget)[own], kind="stable")]
+
+    def outline(self, best: Bools | None, budget: Budget) -> Iterator[Bools]:
+        """A quick part of `suggest`, for a model whose `ranking` is no good on a large set."""
+        return iter(())
 
     def suggest(self, best: Bools | None, budget: Budget, again: int) -> Iterator[Bools]:
         """Sets that are smaller than `best` and likely to have the property.

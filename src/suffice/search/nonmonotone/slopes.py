@@ -1,0 +1,118 @@
+"""Guess small sets from gradients, for a model that is dear to run. Nothing here proves."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Protocol
+
+import numpy as np
+
+from suffice.arrays import Bools, Floats, Ints
+from suffice.budget import Budget
+
+_MEMORY = 0.35  # the weight of earlier slopes; without it, units that stand in for others seesaw
+_STAKE = 0.6  # the share of the margin that one step may be expected to lose
+_REPAIRS = 3
+
+
+class Sloped(Protocol):
+    """Both methods raise `OutOfBudget` when time is up."""
+
+    size: int
+
+    def margin(self, members: Bools, budget: Budget) -> float:
+        """By how much the set has the property."""
+
+    def slopes(self, members: Bools, budget: Budget) -> Floats:
+        """What each unit adds to the margin, or would add, to first order; 0 if unknown."""
+
+
+def _best(worth: Floats, count: int) -> Bools:
+    members = np.zeros(len(worth), bool)
+    members[np.argsort(-worth, kind="stable")[:count]] = True
+    return members
+
+
+def _updated(worth: Floats, slopes: Floats) -> Floats:
+    return np.where(slopes != 0, _MEMORY * worth + (1 - _MEMORY) * slopes, worth)
+
+
+def grow(trial: Sloped, budget: Budget) -> Bools | None:
+    """From nothing, double the set with the most promising units until it has the property."""
+    members = np.zeros(trial.size, bool)
+    while not members.all():
+        promise = np.where(members, np.inf, trial.slopes(members, budget))
+        members = _best(promise, max(1, 2 * int(np.count_nonzero(members))))
+        if trial.margin(members, budget) >= 0:
+            return members
+    return None
+
+
+def thin(trial: Sloped, members: Bools, budget: Budget, finest: float) -> Iterator[Bools]:
+    """Ever smaller sets, until a step would drop under the share `finest` of the members.
+
+    Each step keeps the best of all units, so one that was dropped in error can come back. A step
+    that loses the property is repaired from the slopes where it ended.
+    """
+    worth, boldness = trial.slopes(members, budget), 1.0
+    while (size := int(np.count_nonzero(members))) > 1:
+        losses = np.cumsum(np.maximum(np.sort(worth[members]), 0))
+        affordable = np.searchsorted(losses, _STAKE * trial.margin(members, budget), "right")
+        # Most of a large set does nothing, whatever the margin.
+        least, most = np.interp(math.log10(size), [1.5, 3.5], [0.05, 0.3]), 0.4 + 0.2 * (size > 1000)
+        step = math.ceil(boldness * size * np.clip(affordable / size, least, most))
+        if step < finest * size:
+            return
+        for attempt in range(_REPAIRS):
+            trying = _best(worth, size - step)
+            worth = _updated(worth, trial.slopes(trying, budget))
+            if trial.margin(trying, budget) >= 0:
+                yield (members := trying)
+                boldness = min(boldness * (0.5 if attempt > 1 else 1.3), 1.0)
+                break
+            if step == 1:
+                return
+            step = step if attempt == 0 and size > 100 else math.ceil(step / 2)
+        else:
+            if (boldness := boldness / 8) < 1 / 32:
+                return
+
+
+def exchange(trial: Sloped, members: Bools, budget: Budget, patience: int) -> Iterator[Bools]:
+    """Trade the weakest members for better outsiders, and spend the margin that this gains.
+
+    Slopes choose whom to try, and passes measure them. It ends after `patience` rounds that drop
+    no member.
+    """
+    idle = 0
+    while idle <= patience and members.any():
+        order = np.argsort(trial.slopes(members, budget), kind="stable")
+        count = 4 + int(np.count_nonzero(members)) // 8
+        weak, losses = _effects(trial, members, order[members[order]][:count], budget)
+        start, idle = members, idle + 1
+        for member in weak[losses >= -trial.margin(start, budget)]:
+            if trial.margin(rest := _flipped(members, member), budget) >= 0:
+                yield (members := rest)
+                idle = 0
+        if not idle:
+            continue
+        strong, gains = _effects(trial, members, order[~members[order]][-count:], budget)
+        for leaving, entering, net in zip(weak, strong, losses[: len(gains)] + gains[: len(losses)], strict=False):
+            traded = _flipped(members, [leaving, entering])
+            if net > 0 and trial.margin(traded, budget) > trial.margin(members, budget):
+                members = traded
+        if members is start:
+            return
+
+
+def _effects(trial: Sloped, members: Bools, units: Ints, budget: Budget) -> tuple[Ints, Floats]:
+    """What it does to the margin to flip each of these units alone, the best first."""
+    here = trial.margin(members, budget)
+    effects = np.array([trial.margin(_flipped(members, own), budget) - here for own in units])
+    order = np.argsort(-effects, kind="stable")
+    return units[order], effects[order]
+
+
+def _flipped(members: Bools, units: object) -> Bools:
+    return members ^ np.isin(np.arange(len(members)), np.asarray(units))
