@@ -24,6 +24,7 @@ from benchmarks import (  # noqa: E402
     records,
     reports,
     scopes,
+    transformer_circuits,
     trees,
     workloads,
 )
@@ -65,6 +66,9 @@ SUITES = {
     "network-sizes": lambda given: network_sizes.run(
         _networks(given, ["convolutional"]), min(given.rows, 3), given.limit
     ),
+    "heads": lambda given: transformer_circuits.heads(given.seed, given.draws),
+    "edges": lambda given: transformer_circuits.edges(given.seed, given.draws),
+    "other-circuits": lambda given: transformer_circuits.others(given.seed),
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
@@ -72,6 +76,7 @@ parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUIT
 parser.add_argument("--workloads", nargs="*", metavar="NAME", help="in place of a suite's own")
 parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--rows", type=int, default=10)
+parser.add_argument("--draws", type=int, default=5, help="of prompts, for heads and edges")
 parser.add_argument("--peer-rows", type=int, default=4, help="of networks, for their slow peers")
 parser.add_argument("--limit", type=float, default=60, help="seconds a row, for networks")
 parser.add_argument(

@@ -22,6 +22,7 @@ from suffice.queries.circuits.gnostic import gnostic
 from suffice.queries.circuits.kind import Kind, whole
 from suffice.queries.circuits.necessity import Necessity
 from suffice.queries.circuits.study import ORIGINS, Study
+from suffice.readers import eap
 from suffice.search.nonmonotone.trial import Shape, Trial
 
 
@@ -170,6 +171,16 @@ class Circuits:
         score = trial.score(np.isin(experiment.pool, numbers))
         assert score is not None
         return score
+
+    def read_eap(
+        self, source: Any, top: int | None = None, absolute: bool = False
+    ) -> tuple[Unit, ...]:
+        """The heads or edges in a JSON file of EAP-IG or MIB, to `check` or to score.
+
+        With `top`, so many with the highest scores, or with `absolute` the largest.
+        """
+        top = None if top is None else whole(top, "top")
+        return eap.read(self._subject.wiring, source, top, absolute)
 
     @property
     def _widths(self) -> Ints:

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import json
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from suffice.answers import circuit_plots
 from suffice.answers.answer import Answer, jsonable
 from suffice.answers.verdict import Verdict
 from suffice.answers.wording import abridged
 from suffice.errors import BadInput
+from suffice.files import write_whole
 from suffice.models.units import Unit, Units
+from suffice.readers import eap
 
 if TYPE_CHECKING:
     from suffice.models.pruned import PrunedNetwork
@@ -81,6 +86,16 @@ class Circuit(AboutUnits):
     def to_dot(self) -> str:
         """As a graph for Graphviz."""
         return circuit_plots.dot(self)
+
+    def to_eap(self, path: Any = None) -> dict[str, Any]:
+        """The heads or edges that run, in the JSON of EAP-IG and MIB. With a path, it is saved."""
+        if self.units is None or self.kind != "sufficient":
+            raise BadInput("Only a sufficient circuit that was found can be written for EAP-IG.")
+        others = self.among.named(np.flatnonzero(~self.among.usual))
+        graph = eap.graph(self.wiring, (*self.units, *others))
+        if path is not None:
+            write_whole(path, [json.dumps(graph), "\n"])
+        return graph
 
     def pruned(self) -> PrunedNetwork:
         """The network without the replaced neurons, to run on any rows."""

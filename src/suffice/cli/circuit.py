@@ -22,7 +22,16 @@ KINDS = {
     "gnostic": ("off", "level", "causal", "among"),
 }
 QUESTIONS = "check", "count", "every", "robust", "robustness"
-FILES = "dot", "picture", "pruned"
+FILES = "dot", "picture", "pruned", "eap"
+# The options that only one sort of model takes.
+FOR_PROMPTS = (
+    *("share", "two_sided", "kl", "top", "per_prompt", "no_space", "hold_back", "positions"),
+    *("scored", "batch_size", "device", "eap"),
+)
+FOR_NETWORKS = (
+    *("everywhere", "threshold", "tolerance", "classes", "trust_pickle", "reference", "domain"),
+    *("radius", "pruned"),
+)
 
 _PATH = click.Path(path_type=Path, readable=False)
 _file = partial(click.option, type=_PATH, metavar="FILE")
@@ -31,10 +40,7 @@ _count = partial(click.option, type=click.IntRange(min=0), metavar="N")
 _flag = partial(click.option, is_flag=True)
 _units = partial(click.option, metavar="1:0,1:3")
 
-_SHARED = (
-    *("everywhere", "threshold", "tolerance", "classes", "trust_pickle", "reference", "domain"),
-    *("radius", "as_json"),
-)
+_SHARED = *FOR_NETWORKS, "as_json"
 _asking = click.command()(options.for_rows()(lambda: None))
 
 
@@ -59,14 +65,36 @@ _asking = click.command()(options.for_rows()(lambda: None))
 @_flag("--all", "every", help="List every such set, the smallest first.")
 @_count("--robust", help="Prove or refute that removing up to N units changes nothing.")
 @_flag("--robustness", help="Find the largest such N.")
-@_units("--units", help="What a circuit is made of.  [default: the hidden neurons]")
+@_units("--units", help="What a circuit is made of.  [default: hidden neurons, or heads]")
 @_units("--among", help="The units to choose from.")
 @click.option(
     "--removed",
     metavar="zero|mean|TABLE",
-    help="What a removed unit outputs; a table holds counterfactuals.  [default: zero]",
+    help="What a removed unit outputs; a table holds counterfactuals, or prompts to average.  "
+    "[default: zero, or the column counterfactual]",
 )
 @_table("--held-out", help="Other inputs, on which the answer is scored.")
+@click.option(
+    "--hold-back",
+    type=click.FloatRange(0, 1, max_open=True),
+    metavar="SHARE",
+    help="prompts: the share of DATA to use as --held-out.  [default: 0.25]",
+)
+@click.option(
+    "--share",
+    type=click.FloatRange(0, 1, min_open=True),
+    metavar="S",
+    help="prompts: the share of the logit difference to keep.  [default: 0.85]",
+)
+@_flag("--two-sided", help="prompts: nor may the share pass 1 by more than it may fall short.")
+@click.option("--kl", type=float, metavar="NATS", help="prompts: keep the KL divergence this low.")
+@_flag("--top", help="prompts: keep the top prediction of each.")
+@_flag("--per-prompt", help="prompts: --share or --kl holds for each, and not for their mean.")
+@_flag("--no-space", help="prompts: put no space before an answer or distractor.")
+@click.option("--positions", metavar="4,-1", help="prompts: replace units at these tokens only.")
+@click.option("--scored", type=int, metavar="N", help="prompts: the token whose logits count.")
+@click.option("--batch-size", type=click.IntRange(min=1), metavar="N", help="prompts: at once.")
+@click.option("--device", metavar="NAME", help="prompts: such as cuda.  [default: cpu]")
 @_count("--max-width", help="sufficient: the most units in one layer.")
 @_count("--max-depth", help="sufficient: the most layers with any.")
 @click.option("--on", metavar="every|some", help="ablation: the inputs that must change.")
@@ -87,9 +115,14 @@ _asking = click.command()(options.for_rows()(lambda: None))
 @_file("--dot", help="Also write the circuit for Graphviz.")
 @_file("--picture", help="Also draw it, as .png, .svg or .pdf.")
 @_file("--pruned", help="Also write it as a network of its own, in .onnx or .json.")
+@_file("--eap", help="Also write its heads or edges in the JSON of EAP-IG and MIB.")
 @_flag("--overwrite", help="Replace those files.")
 def circuit(**given: Any) -> Status:
-    """Find the units of a network that carry or break a behaviour."""
+    """Find the units of a network that carry or break a behaviour.
+
+    MODEL is a ReLU network's file, and DATA its inputs. Or it is a Hugging Face name or folder, and
+    DATA has the columns prompt, counterfactual, answer and distractor.
+    """
     typed = {name: own for name, own in given.items() if own is not False and own not in (None, ())}
     typed["kind"] = "ablation" if typed.keys() & {"robust", "robustness"} else "sufficient"
     typed["kind"] = given["kind"] or typed["kind"]
@@ -112,17 +145,22 @@ def _check_usage(typed: dict[str, Any]) -> None:
         clashes["--kind gnostic"] |= {*QUESTIONS, *sizes, "everywhere", "radius", "pruned"}
     if "everywhere" in typed:
         clashes["--global"] = {"rows"}
+    criteria = {"kl": {"top"}, "top": {"per_prompt"}}
+    for name in typed.keys() & criteria.keys():
+        clashes[spelled(name)] = {"share", "two_sided", "no_space", *criteria[name]}
+    if "held_out" in typed:
+        clashes["--held-out"] = {"hold_back"}
     for name in questions:
         robust = sizes | {"on", "keep_layers"}
         unused = {"check": sizes - {"size"}, "count": set(), "every": {"exactly"}}.get(name, robust)
-        clashes[_spelled(name)] = {*QUESTIONS, *FILES, *unused} - {name}
+        clashes[spelled(name)] = {*QUESTIONS, *FILES, *unused} - {name}
     for option, names in clashes.items():
         for name in sorted(names & typed.keys()):
-            raise click.UsageError(f"{_spelled(name)} does not go with {option}.")
+            raise click.UsageError(f"{spelled(name)} does not go with {option}.")
     needed = {"clamping": "value", "patching": "source", "gnostic": "level"}.get(kind)
     if needed and needed not in typed:
-        raise click.UsageError(f"--kind {kind} needs {_spelled(needed)}.")
+        raise click.UsageError(f"--kind {kind} needs {spelled(needed)}.")
 
 
-def _spelled(name: str) -> str:
+def spelled(name: str) -> str:
     return {"every": "--all", "everywhere": "--global"}.get(name, f"--{name.replace('_', '-')}")

@@ -77,7 +77,9 @@ def _table(path: Path, columns: list[str]) -> pd.DataFrame:
         hints = [hint for name, hint in _WITHOUT.items() if repr(name) in str(error)]
         raise BadInput(" ".join([str(error), *(f"{hint}." for hint in hints)])) from error
     for row, column in np.argwhere(frame.isna().to_numpy())[:1].tolist():
-        raise BadInput(f"{path}: row {row} has no {columns[column]}. Fill it in, or remove the row.")
+        raise BadInput(
+            f"{path}: row {row} has no {columns[column]}. Fill it in, or remove the row."
+        )
     return frame
 
 
@@ -106,7 +108,10 @@ def _keeps(typed: dict[str, Any], rows: pd.DataFrame, model: Any) -> Any:
         return KL(typed["kl"], each) if "kl" in typed else TOP
     if model.get_output_embeddings() is None:
         labels = model.config.label2id
-        sides = [[labels.get(c, int(c) if c.isdecimal() else c) for c in rows[n]] for n in ("answer", "distractor")]
+        sides = [
+            [labels.get(c, int(c) if c.isdecimal() else c) for c in rows[n]]
+            for n in ("answer", "distractor")
+        ]
     else:  # A cell loses the space with which most tokens begin.
         space = "" if "no_space" in typed else " "
         sides = [[space + cell for cell in rows[name]] for name in ("answer", "distractor")]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 SLOTS = "qkv"
+MOST_EDGES = 4_000_000
 
 
 class Wiring(NamedTuple):
@@ -15,6 +16,7 @@ class Wiring(NamedTuple):
     layers: int
     heads: int
     width: int  # of the residual stream
+    causal: bool
 
     def first_head(self, layer: int) -> int:
         """Its number, which is also how many nodes feed it."""

@@ -43,7 +43,9 @@ def draw(wiring: Wiring, edges: Sequence[str], caption: Caption, given: Axes | N
         # An edge that passes other rows bows out, so that it hides no shorter one.
         bend += 0.2 * (x == to and high - low > 1) * (-1) ** int(low)
         style: dict[str, Any] = {"arrowstyle": "-", "connectionstyle": f"arc3,rad={bend}"}
-        ax.add_artist(FancyArrowPatch((x, low), (to, high), color=colour, alpha=alpha, lw=0.9, **style))
+        ax.add_artist(
+            FancyArrowPatch((x, low), (to, high), color=colour, alpha=alpha, lw=0.9, **style)
+        )
     for name, (x, y) in places.items():
         face, ink = ("white", INK) if name.startswith("a") else (GROUND, INK)
         box = {"boxstyle": "round,pad=0.25", "fc": face, "ec": FAINT, "lw": 0.6}
@@ -63,7 +65,10 @@ def _places(wiring: Wiring, edges: Sequence[str]) -> dict[str, tuple[float, floa
         for at, name in enumerate(names):
             sway = 0.12 * (-1) ** row / len(names)
             across = 0.22 + 0.78 * ((at + 0.5) / len(names) + sway)
-            places[name] = (across if stage[0] == "a" else 0.12 if stage[0] == "m" else 0.5, float(row))
+            places[name] = (
+                across if stage[0] == "a" else 0.12 if stage[0] == "m" else 0.5,
+                float(row),
+            )
     return places
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Collection, Mapping
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ from suffice.readers.refusals import Damaged, require
 
 
 def graph(wiring: Any, running: Collection[Unit]) -> dict[str, Any]:
-    """Of the heads or edges that run. The format wants scores, so they are 1 inside and 0 outside."""
+    """Of the heads or edges that run. The format wants scores: 1 inside, and 0 outside."""
     _require_graph(wiring)
     edges = wiring.edges()
     if wiring.unit == "edges":
@@ -108,7 +107,9 @@ def _chosen(entries: Mapping[str, Any], top: int | None, absolute: bool) -> set[
     scores = {}
     for name, own in entries.items():
         score = own.get("score")
-        require(isinstance(score, Real) and -math.inf < score < math.inf, f"{name} has no score")
+        require(
+            isinstance(score, int | float) and -math.inf < score < math.inf, f"{name} has no score"
+        )
         scores[name] = abs(score) if absolute else score
     require(top <= len(scores), f"it scores {len(scores):,} units, and top is {top:,}")
     return set(sorted(scores, key=scores.__getitem__, reverse=True)[:top])

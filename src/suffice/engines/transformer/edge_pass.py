@@ -6,7 +6,7 @@ change is the parent's output in this pass, less its fill.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -50,7 +50,7 @@ class EdgePass:
             trails = self.fill.store.get(
                 ("trails", batch), list[Trail], _TRAILS * _MOST_TRAILED * size
             )
-            live = self._live(gates, frame)
+            live = self._live(gates, frame, learning)
             order = np.flatnonzero(live[:-1])
             known = {} if learning else self._unchanged(trails, gates, live)
             changes = frame.embedded.new_empty((len(order), *frame.embedded.shape))
@@ -100,20 +100,22 @@ class EdgePass:
             bases.append(bases[-1] + spread(mlp, frame, width))
         return bases
 
-    def _live(self, gates: Floats, frame: Frame) -> Bools:
-        """The nodes that can differ from their fills, and that reach the logits."""
-        live = np.ones(self.stages[-1].first + 1, bool)
+    def _live(self, gates: Floats, frame: Frame, learning: bool) -> Bools:
+        """The nodes that can differ from their fills, and that reach the logits.
+
+        A gradient takes those that do just one of these too, to show which edge they lack.
+        """
+        fed: Bools = np.ones(self.stages[-1].first + 1, bool)
         if frame.touched is not None:  # At the other positions every edge is open.
-            return live
-        links = [gates[stage.edges].reshape(stage.shape).any(axis=1) for stage in self.stages]
+            return fed
+        links: list[Any] = [gates[own.edges].reshape(own.shape).any(axis=1) for own in self.stages]
         if self.fill.counterfactual:
             for stage, parents in zip(self.stages[:-1], links, strict=False):
-                live[stage.nodes] = (parents & live[: stage.first]).any(axis=1)
-        read: Bools = np.arange(len(live)) == len(live) - 1
-        live[-1] = True
+                fed[stage.nodes] = (parents & fed[: stage.first]).any(axis=1)
+        read: Bools = np.arange(len(fed)) == len(fed) - 1
         for stage, parents in reversed(list(zip(self.stages, links, strict=True))):
-            read[: stage.first] |= parents[(read & live)[stage.nodes]].any(axis=0)
-        return live & read
+            read[: stage.first] |= parents[read[stage.nodes]].any(axis=0)
+        return fed | read if learning and self.fill.counterfactual else fed & read
 
     def _unchanged(
         self, trails: list[Trail], gates: Floats, live: Bools

@@ -29,11 +29,15 @@ class Host:
         self.hugging_face = hasattr(model, "main_input_name")
         self.unembedding = model.get_output_embeddings() if self.hugging_face else None
         self.causal = self.hugging_face and model.can_generate() and self.unembedding is not None
+        if any(own.is_inference() for own in model.parameters()):
+            raise UnsupportedModel(
+                f"This {self.title} was made inside torch.inference_mode(), so it gives no "
+                "gradients to guide a search. Load it outside."
+            )
         self._state = self._fingerprint()
 
     def _fingerprint(self) -> list[tuple[int, int]]:
-        tensors = self.model.parameters()
-        return [(own.data_ptr(), 0 if own.is_inference() else own._version) for own in tensors]
+        return [(own.data_ptr(), own._version) for own in self.model.parameters()]
 
     def require_unchanged(self) -> None:
         if self._fingerprint() != self._state:

@@ -19,10 +19,9 @@ from suffice.engines.transformer.hooked import Host
 from suffice.engines.transformer.sites import INPUT, OUTPUT, STEP, Site
 from suffice.errors import BadInput, UnsupportedModel
 from suffice.models.units import INNER, Units
-from suffice.models.wiring import Wiring
+from suffice.models.wiring import MOST_EDGES, Wiring
 
 KINDS = "heads", "neurons", "blocks", "edges"
-MOST_EDGES = 4_000_000
 _LAST = nn.Linear, nn.LayerNorm, nn.RMSNorm, nn.Embedding, nn.MultiheadAttention, nn.RNNBase
 _SECOND = nn.Conv1d, nn.Conv2d, nn.Conv3d, nn.ConvTranspose1d, nn.BatchNorm1d, nn.GroupNorm
 
@@ -89,7 +88,7 @@ def _standard(host: Host, kind: str, sample: Batch) -> Layout:
             f"units={own[:2]}."
         )
     blocks, heads = blocks_of(model, family), model.config.num_attention_heads
-    wiring = Wiring(kind, len(blocks), heads, model.config.hidden_size)
+    wiring = Wiring(kind, len(blocks), heads, model.config.hidden_size, host.causal)
     layers = f"a layer from 0 to {len(blocks) - 1}"
 
     def at(path: str, side: str, size: int = 1) -> list[Site]:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import transformers
@@ -10,7 +13,7 @@ from suffice.errors import BadInput, UnsupportedModel
 from suffice.readers.load import cause
 
 
-def load_model(name: str) -> Any:
+def load_model(name: str, device: str = "cpu") -> Any:
     """In float32, since half precision is slow on a CPU and blurs small differences.
 
     No code from the model's repository is run.
@@ -24,7 +27,27 @@ def load_model(name: str) -> Any:
             f"{name} does not name a class of transformers as its architecture. Load it yourself, "
             "and pass the model."
         )
-    return _fetch(architecture, name, "model", dtype="float32")
+    model = _fetch(architecture, name, "model", dtype="float32")
+    try:
+        return model.to(device)
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise BadInput(
+            f"The device {device!r:.40} cannot be used ({cause(error)}). Give one such as cpu or "
+            "cuda that this torch has."
+        ) from error
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Without the library's progress bars, unless they go to a terminal."""
+    hidden = transformers.logging.is_progress_bar_enabled() and not sys.stderr.isatty()
+    if hidden:
+        transformers.logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if hidden:
+            transformers.logging.enable_progress_bar()
 
 
 def load_tokenizer(name: str) -> Any:

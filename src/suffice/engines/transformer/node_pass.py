@@ -40,9 +40,7 @@ class NodePass:
             for number in range(len(streams), depth):
                 streams.append(watched(stream, request).detach())
                 # A gate that is shut has a gradient only if its unit is computed.
-                live = np.flatnonzero(
-                    (gates[number] != 0) | learning | (frame.touched is not None)
-                )
+                live = np.flatnonzero((gates[number] != 0) | learning | (frame.touched is not None))
                 gate = _Gate(opening[number], live, fills[number], batch, frame)
                 stream = self._layer(number, stream, gate)
             logits, gradient = concluded(decoder.logits(stream, request), opening, request)

@@ -80,7 +80,7 @@ class TorchSubject(Subject):
         """Inputs that are only scored get the model's own pass, which needs no self-test."""
         rig.host.require_unchanged()
         self.rig, self.units, self._inputs = rig, rig.layout.units, inputs
-        self._keeps, self._positions = keeps, positions
+        self.wiring, self._keeps, self._positions = rig.layout.wiring, keeps, positions
         places = None if positions is None else by_row(positions, len(inputs), "positions")
         self._batches = rig.batches(inputs, places)
         token = rig.encoder.token if rig.encoder.text else None
@@ -235,7 +235,7 @@ class TorchSubject(Subject):
         return np.vstack(reached)
 
     def extras(self, experiment: Experiment, members: Bools) -> dict[str, Any]:
-        return {"wiring": self.rig.layout.wiring}
+        return {"wiring": self.wiring}
 
 
 def _activity(batch: Batch, values: torch.Tensor, size: int) -> Floats:

@@ -155,7 +155,9 @@ class TorchTrial(BlackBox):
         if not self.experiment.members_stay and (grown := grow(self, budget)) is not None:
             yield (best := grown)
         if best is not None or self.experiment.members_stay:
-            yield from thin(self, np.ones(self.size, bool) if best is None else best, budget, finest)
+            yield from thin(
+                self, np.ones(self.size, bool) if best is None else best, budget, finest
+            )
 
     def suggest(self, best: Bools | None, budget: Budget, again: int) -> Iterator[Bools]:
         for members in () if again else self.outline(best, budget, 0.02):

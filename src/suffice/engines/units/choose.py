@@ -25,8 +25,8 @@ def subject_for(model: Any, inputs: Any, units: Any, **options: Any) -> Subject:
         or ("transformers", "PreTrainedModel") in bases
         or (module and (asks_for_hooks or _has_words(units)))
     ):
-        for library in ("torch", "transformers") if named else ():
-            require_installed(library, "'suffice[transformers]'")
+        if named:
+            require_transformers()
         from suffice.engines.transformer.subject import open_module
 
         return open_module(model, inputs, units, **options)
@@ -42,6 +42,11 @@ def subject_for(model: Any, inputs: Any, units: Any, **options: Any) -> Subject:
             f"{error} For circuits on given inputs any module will do, if you name the submodules "
             f"whose channels are the units, as in units={leaves[:2]}."
         ) from error
+
+
+def require_transformers() -> None:
+    for library in "torch", "transformers":
+        require_installed(library, "'suffice[transformers]'")
 
 
 def names_a_transformer(model: Any) -> bool:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from suffice.arrays import Bools, Ints
 from suffice.columns.domain import Domain
 from suffice.models.units import Units
+from suffice.models.wiring import Wiring
 from suffice.search.nonmonotone.trial import Trial
 
 
@@ -58,6 +59,7 @@ class Coverage(NamedTuple):
 
 class Subject(ABC):
     units: Units
+    wiring: Wiring | None = None  # of a transformer
 
     @property
     @abstractmethod

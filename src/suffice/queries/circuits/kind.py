@@ -51,12 +51,13 @@ class Kind:
         least, most, asked = self._sizes(size, at_most, exactly)
         trial, budget = self._make(), Budget(Limits(time_limit, effort))
         with searching(budget.limits.seconds, self._study.units.noun, progress) as told:
-            if least > most:
-                found = Found(False)
-            elif exactly is None:
-                found = find(trial, size, most, budget, told=told)
-            else:
-                found = find_exactly(trial, size, least, budget)
+            with self._study.time_to_score(trial, budget):
+                if least > most:
+                    found = Found(False)
+                elif exactly is None:
+                    found = find(trial, size, most, budget, told=told)
+                else:
+                    found = find_exactly(trial, size, least, budget)
             return self._study.circuit(trial, found, budget, found.reaches(size), asked)
 
     def check(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -51,6 +52,13 @@ class Study:
 
     def _held_out_score(self, members: Bools) -> float | None:
         return None if self._elsewhere is None else self._elsewhere.score(members)
+
+    def time_to_score(self, trial: Trial, budget: Budget) -> AbstractContextManager[None]:
+        """Inside the block, time runs out early enough to score what was found."""
+        if not (trial.scoring_seconds and 0 < budget.seconds_left < math.inf):
+            return nullcontext()
+        other = 0.0 if self._elsewhere is None else self._elsewhere.scoring_seconds
+        return budget.keeping_back(min((trial.scoring_seconds + other) / budget.seconds_left, 0.9))
 
     def _basics(self, trial: Trial | None, budget: Budget) -> dict[str, Any]:
         coverage = self.subject.coverage

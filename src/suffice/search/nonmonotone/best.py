@@ -27,8 +27,8 @@ class Best:
         return len(self.needed) == self.size
 
     def take(self, members: Bools) -> None:
-        """A set that is proved to have the property."""
-        if (size := int(np.count_nonzero(members))) < self.size:
+        """A set that is proved to have the property. A tie goes to it, if no proof is lost."""
+        if (size := int(np.count_nonzero(members))) < self.size + (not self.needed):
             self.needed = []
             self.members, self.size = members, size
             if self._told is not None:

@@ -13,6 +13,8 @@ from suffice.budget import Budget
 
 _MEMORY = 0.35  # the weight of earlier slopes; without it, units that stand in for others seesaw
 _STAKE = 0.6  # the share of the margin that one step may be expected to lose
+_GRUDGE = 0.9  # what is left, after a step, of the blame for a loss
+_NOTHING = 1e-6  # of the largest slope
 _REPAIRS = 3
 
 
@@ -34,8 +36,25 @@ def _best(worth: Floats, count: int) -> Bools:
     return members
 
 
-def _updated(worth: Floats, slopes: Floats) -> Floats:
-    return np.where(slopes != 0, _MEMORY * worth + (1 - _MEMORY) * slopes, worth)
+def _idle(slopes: Floats) -> Bools:
+    return np.asarray(np.abs(slopes) <= _NOTHING * np.abs(slopes).max())
+
+
+class _Estimate:
+    """What each unit is worth, from the slopes at several sets."""
+
+    def __init__(self, slopes: Floats) -> None:
+        self._mean, self._missed = slopes, np.zeros(len(slopes))
+
+    @property
+    def worth(self) -> Floats:
+        return np.where(self._missed > 0, np.maximum(self._mean, self._missed), self._mean)
+
+    def update(self, members: Bools, slopes: Floats, dropped: Bools) -> None:
+        """`dropped` are those to blame for a loss. One may be saturated, and so flat when kept."""
+        known = members | ~_idle(slopes)
+        self._mean = np.where(known, _MEMORY * self._mean + (1 - _MEMORY) * slopes, self._mean)
+        self._missed = np.maximum(_GRUDGE * self._missed, dropped * slopes / 2)
 
 
 def grow(trial: Sloped, budget: Budget) -> Bools | None:
@@ -55,19 +74,24 @@ def thin(trial: Sloped, members: Bools, budget: Budget, finest: float) -> Iterat
     Each step keeps the best of all units, so one that was dropped in error can come back. A step
     that loses the property is repaired from the slopes where it ended.
     """
-    worth, boldness = trial.slopes(members, budget), 1.0
+    estimate, boldness = _Estimate(trial.slopes(members, budget)), 1.0
     while (size := int(np.count_nonzero(members))) > 1:
-        losses = np.cumsum(np.maximum(np.sort(worth[members]), 0))
+        losses = np.cumsum(np.maximum(np.sort(estimate.worth[members]), 0))
         affordable = np.searchsorted(losses, _STAKE * trial.margin(members, budget), "right")
         # Most of a large set does nothing, whatever the margin.
-        least, most = np.interp(math.log10(size), [1.5, 3.5], [0.05, 0.3]), 0.4 + 0.2 * (size > 1000)
+        least, most = (
+            np.interp(math.log10(size), [1.5, 3.5], [0.05, 0.3]),
+            0.4 + 0.2 * (size > 1000),
+        )
         step = math.ceil(boldness * size * np.clip(affordable / size, least, most))
         if step < finest * size:
             return
         for attempt in range(_REPAIRS):
-            trying = _best(worth, size - step)
-            worth = _updated(worth, trial.slopes(trying, budget))
-            if trial.margin(trying, budget) >= 0:
+            trying = _best(estimate.worth, size - step)
+            slopes = trial.slopes(trying, budget)
+            lost = trial.margin(trying, budget) < 0
+            estimate.update(trying, slopes, members & ~trying & lost)
+            if not lost:
                 yield (members := trying)
                 boldness = min(boldness * (0.5 if attempt > 1 else 1.3), 1.0)
                 break
@@ -87,7 +111,11 @@ def exchange(trial: Sloped, members: Bools, budget: Budget, patience: int) -> It
     """
     idle = 0
     while idle <= patience and members.any():
-        order = np.argsort(trial.slopes(members, budget), kind="stable")
+        order = np.argsort(slopes := trial.slopes(members, budget), kind="stable")
+        if (rest := members & ~_idle(slopes)).sum() < members.sum() and trial.margin(
+            rest, budget
+        ) >= 0:
+            yield (members := rest)
         count = 4 + int(np.count_nonzero(members)) // 8
         weak, losses = _effects(trial, members, order[members[order]][:count], budget)
         start, idle = members, idle + 1
@@ -98,10 +126,12 @@ def exchange(trial: Sloped, members: Bools, budget: Budget, patience: int) -> It
         if not idle:
             continue
         strong, gains = _effects(trial, members, order[~members[order]][-count:], budget)
-        for leaving, entering, net in zip(weak, strong, losses[: len(gains)] + gains[: len(losses)], strict=False):
+        for leaving, entering, net in zip(
+            weak, strong, losses[: len(gains)] + gains[: len(losses)], strict=False
+        ):
             traded = _flipped(members, [leaving, entering])
             if net > 0 and trial.margin(traded, budget) > trial.margin(members, budget):
-                members = traded
+                yield (members := traded)
         if members is start:
             return
 
