@@ -1,6 +1,8 @@
 """Tasks for language models: aligned prompts with a counterfactual, an answer and a distractor."""
 
+import csv
 import random
+import sys
 from functools import partial
 from typing import NamedTuple
 
@@ -55,3 +57,10 @@ def greater_than(count: int, seed: int, tokenizer) -> Task:
             texts = (f"{start}{own:02} to the year {century}" for own in (year, 1))
             rows.append((*texts, str(year + 5), str(year - 5)))
     return Task(*zip(*rows, strict=True))
+
+
+if __name__ == "__main__":
+    header = "prompt", "counterfactual", "answer", "distractor"
+    csv.writer(sys.stdout, lineterminator="\n").writerows(
+        [header, *zip(*indirect_object(64, 0), strict=True)]
+    )
