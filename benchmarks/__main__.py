@@ -66,7 +66,7 @@ SUITES = {
     "network-sizes": lambda given: network_sizes.run(
         _networks(given, ["convolutional"]), min(given.rows, 3), given.limit
     ),
-    "heads": lambda given: transformer_circuits.heads(given.seed, given.draws),
+    "heads": lambda given: transformer_circuits.heads(given.seed, given.draws, given.sweeps),
     "edges": lambda given: transformer_circuits.edges(given.seed, given.draws),
     "other-circuits": lambda given: transformer_circuits.others(given.seed),
 }
@@ -77,6 +77,7 @@ parser.add_argument("--workloads", nargs="*", metavar="NAME", help="in place of 
 parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--rows", type=int, default=10)
 parser.add_argument("--draws", type=int, default=5, help="of prompts, for heads and edges")
+parser.add_argument("--sweeps", type=int, default=5, help="draws on which the sweep runs in full")
 parser.add_argument("--peer-rows", type=int, default=4, help="of networks, for their slow peers")
 parser.add_argument("--limit", type=float, default=60, help="seconds a row, for networks")
 parser.add_argument(

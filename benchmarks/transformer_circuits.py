@@ -19,6 +19,7 @@ from benchmarks.prompt_tasks import PUBLISHED, Task, greater_than, indirect_obje
 
 GPT2, SMOL = "openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M"
 SHARE, SEARCHED, HELD_OUT = 0.85, 48, 64
+_TIMED_PASSES = 5
 _ROWS_AT_ONCE = 16  # for the plain edge patcher, which takes much memory
 
 
@@ -99,20 +100,32 @@ def _confirmed(checker, circuit):
     return f"{share:.3f}"
 
 
-def heads(seed: int, draws: int) -> None:
+def _sweep_cost(task):
+    """Its passes all cost the same, so a few of them stand for the 144."""
+    checker, seconds = _clocked(Checker, GPT2, task, "heads")
+    timed = [_clocked(checker.share, [(0, head)])[1] for head in range(_TIMED_PASSES)]
+    return checker, seconds + np.mean(timed) * math.prod(checker.parts[0][0].shape)
+
+
+def heads(seed: int, draws: int, sweeps: int) -> None:
+    """The sweep runs in full on the first `sweeps` draws, and its cost is scaled on the others."""
     print_header(
         *("Draw", "heads", "guarantee", "published", "share", "held out", "CPU s"),
         *("quasi-minimal", "CPU s", "sweep's heads", "held out", "CPU s"),
     )
-    for draw, task, unseen in _draws(seed, draws):
+    for number, (draw, task, unseen) in enumerate(_draws(seed, draws)):
         circuit, seconds = _find(GPT2, task, "heads")
         rough, rough_seconds = _find(GPT2, task, "heads", "quasi-minimal")
-        (swept, checker), sweep_seconds = _clocked(_sweep, task)
         other = Checker(GPT2, unseen, "heads")
+        if number < sweeps:
+            (swept, checker), cost = _clocked(_sweep, task)
+            sweep = len(swept), f"{other.share(swept):.2f}", figure(cost)
+        else:
+            checker, cost = _sweep_cost(task)
+            sweep = "", "", f"({figure(cost)})"
         _confirmed(checker, rough)
         ours = len(circuit.units), circuit.guarantee, len(PUBLISHED.intersection(circuit.units))
         shares = _confirmed(checker, circuit), f"{other.share(circuit.units):.2f}"
-        sweep = len(swept), f"{other.share(swept):.2f}", figure(sweep_seconds)
         print_row(
             [draw, *ours, *shares, figure(seconds), len(rough.units), figure(rough_seconds), *sweep]
         )
@@ -120,7 +133,7 @@ def heads(seed: int, draws: int) -> None:
 
 def _shortest_prefix(kind, order):
     """Up by steps of a third, then bisected to 3%. suffice's pass is the faster, so it probes."""
-    low, high = 0, 100
+    low, high = 0, 200
     while high < len(order) and not kind.check(order[:high], time_limit=None).holds:
         low, high = high, math.ceil(high * 4 / 3)
     while high - low > max(0.03 * high, 1):

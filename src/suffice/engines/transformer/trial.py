@@ -21,6 +21,7 @@ from suffice.search.nonmonotone.slopes import exchange, grow, thin
 
 _AJAR, _NEARLY_OPEN = 0.8, 0.95
 _SLOPES_KEPT = 4
+_MOST_TRADED = 50  # members; in a larger set a trade costs many passes and gains little
 _MOST_REMEMBERED = 2**26  # bytes of sets
 
 
@@ -163,7 +164,8 @@ class TorchTrial(BlackBox):
         for members in () if again else self.outline(best, budget, 0.02):
             yield (best := members)
         if best is not None:
-            yield from exchange(self, best, budget, patience=2 + again)
+            small = np.count_nonzero(best) <= _MOST_TRADED
+            yield from exchange(self, best, budget, rounds=2 * bool(small) + again)
 
 
 def _spend(budget: Budget) -> None:

@@ -103,34 +103,29 @@ def thin(trial: Sloped, members: Bools, budget: Budget, finest: float) -> Iterat
                 return
 
 
-def exchange(trial: Sloped, members: Bools, budget: Budget, patience: int) -> Iterator[Bools]:
-    """Trade the weakest members for better outsiders, and spend the margin that this gains.
+def exchange(trial: Sloped, members: Bools, budget: Budget, rounds: int) -> Iterator[Bools]:
+    """Drop the weakest members, and in so many rounds trade them for better outsiders.
 
-    Slopes choose whom to try, and passes measure them. It ends after `patience` rounds that drop
-    no member.
+    Slopes choose whom to try, and passes measure them.
     """
-    idle = 0
-    while idle <= patience and members.any():
+    while members.any():
         order = np.argsort(slopes := trial.slopes(members, budget), kind="stable")
-        if (rest := members & ~_idle(slopes)).sum() < members.sum() and trial.margin(
-            rest, budget
-        ) >= 0:
+        rest = members & ~_idle(slopes)
+        if (rest != members).any() and trial.margin(rest, budget) >= 0:
             yield (members := rest)
-        count = 4 + int(np.count_nonzero(members)) // 8
+        count, start = 4 + int(np.count_nonzero(members)) // 8, members
         weak, losses = _effects(trial, members, order[members[order]][:count], budget)
-        start, idle = members, idle + 1
         for member in weak[losses >= -trial.margin(start, budget)]:
             if trial.margin(rest := _flipped(members, member), budget) >= 0:
                 yield (members := rest)
-                idle = 0
-        if not idle:
+        if members is not start:
             continue
+        if (rounds := rounds - 1) < 0:
+            return
         strong, gains = _effects(trial, members, order[~members[order]][-count:], budget)
-        for leaving, entering, net in zip(
-            weak, strong, losses[: len(gains)] + gains[: len(losses)], strict=False
-        ):
+        for leaving, loss, entering, gain in zip(weak, losses, strong, gains, strict=False):
             traded = _flipped(members, [leaving, entering])
-            if net > 0 and trial.margin(traded, budget) > trial.margin(members, budget):
+            if loss + gain > 0 and trial.margin(traded, budget) > trial.margin(members, budget):
                 yield (members := traded)
         if members is start:
             return
