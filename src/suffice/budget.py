@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -62,7 +61,8 @@ class Limits:
 
     def cut_to(self, seconds: float, deadline: float, *, repeat: bool = False) -> Limits:
         """A copy with at most these seconds a row, under which no search passes the deadline."""
-        limits = copy.copy(self)
+        limits = object.__new__(Limits)  # copy.copy takes five times as long.
+        vars(limits).update(vars(self))
         limits.seconds, limits.deadline = min(self.seconds, seconds), deadline
         limits.repeat, limits.cancelled, limits._renewed = repeat, False, None
         return limits

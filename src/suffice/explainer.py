@@ -377,7 +377,7 @@ class Explainer:
         if row is None:
             self._context.domains.everywhere("A global question")
             return None
-        return next(self._context.cases(self._context.block(self._schema.one(row))))
+        return self._context.case(self._schema.one(row))
 
     def _ask(
         self, query: batch.AnyScope[Result], row: Any, time_limit: float | None, effort: int | None

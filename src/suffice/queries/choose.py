@@ -18,6 +18,7 @@ from suffice.queries.context import Context
 from suffice.queries.contrasts import WhyNot
 from suffice.queries.reasons import Why
 from suffice.queries.relevance import FindRoles
+from suffice.queries.reuse import Reuse
 from suffice.queries.row_query import RowQuery
 from suffice.workers.crew import worker_count
 
@@ -60,7 +61,9 @@ def _query(context: Context, name: str, options: dict[str, Any]) -> RowQuery[Any
     except TypeError as error:
         known = ["claimed"] * (name == "audit") + list(signature.parameters)[1:]
         raise BadInput(f"{name} takes {', '.join(known)}: {error}") from error
-    return _QUERIES[name](context, **options)
+    query = _QUERIES[name](context, **options)
+    query.reuse = Reuse(context)
+    return query
 
 
 @cache

@@ -106,6 +106,12 @@ class Context:
         outcomes = self.decision.outcomes(rows.values)
         return Block(rows, np.arange(count), outcomes, usual, np.full(count, None))
 
+    def case(self, row: Rows) -> Case:
+        """For a single row, which a block would slow down."""
+        usual, outcomes = self.domains.check(row), self.decision.outcomes(row.values)
+        known = outcomes.tolist()[0], usual.item(), self.engine.digest(row.values)[0]
+        return Case(row, 0, row.values[0], *known)
+
     def cases(self, block: Block) -> Iterator[Case]:
         size = 1 + _VALUES_AT_ONCE // len(self.schema.names)
         for start in range(0, len(block), size):

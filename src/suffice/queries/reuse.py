@@ -18,12 +18,14 @@ _BYTES_BESIDE_A_ROW = 700  # the key, the result and their place in the dict
 
 
 class Reuse:
-    """Remembers sets of features, for one query with its options. No row's values are kept."""
+    """Remembers sets of features, for one query with its options; without a context, nothing."""
 
-    def __init__(self, context: Context) -> None:
-        self._engine, self._usual = context.engine, context.domains.usual
-        self._most = 1 + _MOST_BYTES // (_BYTES_BESIDE_A_ROW + 8 * len(context.schema.names))
+    def __init__(self, context: Context | None = None) -> None:
+        self._context = context
         self._known: dict[Hashable, tuple[Any, int]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Reuse, (self._context,)
 
     def sets(
         self,
@@ -37,16 +39,19 @@ class Reuse:
 
         `part` tells the searches apart, where a query has several.
         """
+        if (context := self._context) is None:
+            return search()
+        usual, engine = context.domains.usual, context.engine
         # Any other domain was made from the row's own values, by a radius, constraint or stretch.
-        shared = domain is self._usual or domain is self._usual.without_missing
-        like = self._engine.likeness(case.values, case.digest) if shared else case.values.tobytes()
+        shared = domain is usual or domain is usual.without_missing
+        like = engine.likeness(case.values, case.digest) if shared else case.values.tobytes()
         key = like, shared, part, case.outcome, case.claim, budget.limits.seconds
         if (known := self._known.get(key)) is not None:
             budget.spent += known[1]  # so that what follows has the same effort left
             found: Sets = known[0]
             return found
         before, found = budget.spent, search()
-        if len(self._known) >= self._most:
+        if len(self._known) * (_BYTES_BESIDE_A_ROW + len(like)) > _MOST_BYTES:
             self._known = {}
         self._known[key] = found, budget.spent - before
         return found
@@ -60,7 +65,7 @@ class Reuse:
         search: Callable[[], tuple[Sets, Bools | None]],
     ) -> tuple[Sets, Bools | None]:
         """Likewise, where `search` also gives a set for which `probe` is to have a witness."""
-        if not probe.shares_witnesses:
+        if self._context is None or not probe.shares_witnesses:
             return search()
 
         def with_cells() -> tuple[Sets, Bools | None, object]:

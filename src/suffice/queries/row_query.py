@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from suffice.budget import Budget, Limits
@@ -18,6 +17,7 @@ Finding = TypeVar("Finding")
 class RowQuery(ABC, Generic[Finding, Result]):
     context: Context
     question: Question
+    reuse = Reuse()  # A batch gives it one that remembers.
 
     @property
     def usual(self) -> Domain:
@@ -41,14 +41,8 @@ class RowQuery(ABC, Generic[Finding, Result]):
         domain = self.domain(case)
         return self.finish(case, domain, *self.search(case, domain, limits))
 
-    @cached_property
-    def reuse(self) -> Reuse:
-        return Reuse(self.context)
-
     def __getstate__(self) -> dict[str, Any]:
-        state = vars(self) | {"question": self.question[1:]}
-        state.pop("reuse", None)
-        return state
+        return vars(self) | {"question": self.question[1:]}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A question's source would have lost the model, which the context brings along."""

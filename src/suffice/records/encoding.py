@@ -14,16 +14,19 @@ from suffice.columns.domain import Domain
 from suffice.columns.schema import Schema
 from suffice.columns.values import OneOf, Range, plain
 
+_AS_THEY_ARE = frozenset([str, int, bool, type(None)])
 _LONGEST_DENOMINATOR = 10**4000  # Python refuses to write or read much longer integers.
 
 
 def encoded(value: Any) -> Any:
+    if type(value) in _AS_THEY_ARE:  # the commonest, and so the first
+        return value
+    if isinstance(value, (list, tuple, np.ndarray)):
+        return [encoded(item) for item in value]
     if isinstance(value, Range | OneOf):
         return value.to_dict()
     if isinstance(value, Mapping):
         return {str(plain(key)): encoded(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | np.ndarray):
-        return [encoded(item) for item in value]
     return plain(value)
 
 

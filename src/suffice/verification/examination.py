@@ -49,8 +49,7 @@ class Examination:
     # The row and the domain
 
     def case_at(self, row: Floats) -> Case:
-        rows = Rows.of_numbers(row[None])
-        return next(self.context.cases(self.context.block(rows)))
+        return self.context.case(Rows.of_numbers(row[None]))
 
     def _case(self) -> Case:
         case = self.case_at(self.decoder.row(self.record["row"]))
