@@ -86,7 +86,7 @@ class Answer(ABC):
             "format": FORMAT,
             "version": VERSION,
             "label": plain(label),
-            "claim": {"kind": question.kind, **question.options, **encoding.encoded(self._claim())},
+            "claim": {"kind": question.kind, **encoding.encoded(question.options | self._claim())},
             "row": None if self.numbers is None else encoding.row(self.domain.schema, self.numbers),
             "witnesses": self._witnesses(),
             "domain": domain,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -18,10 +17,9 @@ from suffice.readers.reading import Reading
 from suffice.readers.reference import NeedsData
 
 
-def read_rows(path: Path, reading: Reading, extra: Sequence[str] = ()) -> pd.DataFrame:
-    """The model's columns, and the `extra` ones as text."""
+def read_rows(path: Path, reading: Reading) -> pd.DataFrame:
     schema = Schema(reading.columns)
-    table = read_table(path, [*schema.names, *extra], [*schema.text_columns, *extra])
+    table = read_table(path, schema.names, schema.text_columns)
     return schema.from_text(table)
 
 

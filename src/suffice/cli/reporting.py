@@ -53,21 +53,21 @@ def report(
 ) -> Status:
     """Write one page of reasons, flips and rules for a reviewer."""
     from suffice.cli import arguments, spelling
+    from suffice.cli.data import Table
     from suffice.cli.messages import as_typed
-    from suffice.cli.reading import check_rows, read_rows
+    from suffice.cli.reading import check_rows
     from suffice.cli.subject import load
     from suffice.reports import making
 
     making.check_target(output)
     subject, typed = load(**given)
-    own_id = [] if id_column is None else spelling.matches(id_column, list(subject.columns))
-    extra = [] if id_column is None or own_id else [id_column]
-    rows = read_rows(data, subject.reading, extra)
-    making.check_size(len(rows), len(subject.columns))
-    for name in [*own_id, *extra][:1]:
-        if rows[name].isna().any():
-            raise BadInput(f"{data}: the --id column {name!r} has an empty cell. Fill it in.")
-        rows = rows.set_axis(rows[name].tolist()).drop(columns=extra)
+    table = Table(data, subject, id_column, None, [])
+    making.check_size(len(frame := table.whole()), len(subject.columns))
+    rows = table.inputs(frame)
+    if id_column is not None:
+        if None in (ids := table.ids(frame)):
+            raise BadInput(f"{data}: the --id column {id_column!r} has an empty cell. Fill it in.")
+        rows = rows.set_axis(ids)
     check_rows(rows, subject.reading, data)
     names = spelling.find_all(protected, subject.features, "--protected")
     limits = "size", "time_limit", "effort", "total_time", "n_jobs"

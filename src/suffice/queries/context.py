@@ -23,7 +23,6 @@ from suffice.engines.base import Engine
 from suffice.engines.choose import engine_for
 from suffice.engines.protocol import Probe
 from suffice.models.goal import Goal
-from suffice.records.encoding import encoded
 from suffice.records.source import Parts, Question, Source
 from suffice.search.hitting import load_kernels
 
@@ -148,8 +147,8 @@ class Context:
         ]
 
     def question(self, kind: str, **options: Any) -> Question:
-        """What the records of a query's answers share."""
-        return Question(self.source, kind, encoded(options) if options else {})
+        """What the records of a query's answers share. The options must not change later."""
+        return Question(self.source, kind, options)
 
     def basics(self, domain: Domain, budget: Budget, question: Question) -> dict[str, Any]:
         """The fields that all answers share."""

@@ -63,9 +63,9 @@ class WhyNot(RowQuery[tuple[Result, Change], Contrast]):
             costs = constraints.feature_costs(context, cost)
             self.wanted = replace(self.wanted, size="smallest", cost=costs)
         if self.by_distance:
-            cost = {"per_unit": distance.per_unit or {}}
+            cost = {"per_unit": dict(distance.per_unit or {})}
         elif self.priced:
-            cost = {"per_feature": cost}
+            cost = {"per_feature": dict(cost)}
         advice = self.constraints.options | {"allow_missing": bool(allow_missing)}
         self.question = context.question(
             "contrast", target=target, margin=self.margin, **advice, prices=cost

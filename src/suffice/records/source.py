@@ -48,7 +48,7 @@ class Source:
 class Question(NamedTuple):
     source: Source
     kind: str  # of claim
-    options: dict[str, Any]  # as plain JSON
+    options: dict[str, Any]
 
 
 def described(reading: Reading) -> dict[str, Any]:
