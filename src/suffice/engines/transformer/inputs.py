@@ -141,7 +141,7 @@ class Encoder:
         for number, ids in enumerate(parts[IDS]):
             self._require_tokens(ids, f"Prompt {number} of {name}")
         lengths = np.array([len(ids) for ids in parts[IDS]])
-        pad = getattr(self._config, "pad_token_id", None) or 0
+        pad = max(getattr(self._config, "pad_token_id", None) or 0, 0)  # Some configs say -1.
         tensors = {
             key: pad_sequence([row.long() for row in rows], True, pad * (key == IDS))
             for key, rows in parts.items()

@@ -106,7 +106,7 @@ class TorchTrial(BlackBox):
         if len(self._margins) * len(members) > _MOST_REMEMBERED:
             self._margins.clear()
         self._margins[members.tobytes()] = self.slack(reading)
-        if (holds := self.ruling(reading)) is not None and self.shape.allows(self.counts(members)):
+        if (holds := self.ruling(reading)) is not None:
             self.remember(members, holds)
         return holds
 

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.special import expit, log_softmax
 
 from suffice.arrays import Bools, Floats, Ints
+from suffice.engines.units.subject import KEPT
 from suffice.errors import BadInput
 
 TOP = "top"
@@ -93,7 +94,7 @@ def _urgency(margins: Floats, keeps: bool) -> Floats:
 
 
 class _SameTop(Judge):
-    behaviour, measure = "the prediction", "share of predictions kept"
+    behaviour, measure = "the prediction", KEPT
 
     def __init__(self, target: Floats) -> None:
         self._top = target.argmax(axis=1)

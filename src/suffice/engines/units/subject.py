@@ -12,6 +12,8 @@ from suffice.models.units import Units
 from suffice.models.wiring import Wiring
 from suffice.search.nonmonotone.trial import Trial
 
+KEPT = "share of predictions kept"
+
 
 @dataclass(frozen=True, eq=False)
 class Mean:
@@ -50,7 +52,7 @@ class Coverage(NamedTuple):
     inputs: str  # such as "the 20 given inputs"
     behaviour: str = "the prediction"  # such as "85% of the logit difference"
     removal: str = "outputs zero"  # what a removed unit does
-    measure: str = "share of predictions kept"  # what a score is
+    measure: str = KEPT  # what a score is
     domain: Domain | None = None
     everywhere: bool = False  # No input lies outside it.
     one_class: bool = False  # All of its inputs get one prediction.

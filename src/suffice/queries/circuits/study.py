@@ -14,7 +14,7 @@ import numpy as np
 from suffice.answers.circuit import Circuit, CircuitVerdict, Count, listed
 from suffice.arrays import Bools, Ints
 from suffice.budget import Budget
-from suffice.engines.units.subject import Experiment, Subject
+from suffice.engines.units.subject import KEPT, Experiment, Subject
 from suffice.models.units import Unit, Units
 from suffice.queries.circuits.necessity import Necessity
 from suffice.search.nonmonotone.find import Found
@@ -108,8 +108,10 @@ class Study:
         elif self.kind == "sufficient" and not members.any():
             notes.append("So this circuit is trivial: it says nothing of how the model works.")
         if other is not None and self.held_out is not None:
-            notes.append(self._scores(score, other))
-        elif self.kind == "sufficient" and not coverage.everywhere:
+            return *notes, self._scores(score, other)
+        if score is not None and coverage.measure != KEPT:  # which the claim already tells
+            notes.append(f"Score ({coverage.measure}): {score:.3g}.")
+        if self.kind == "sufficient" and not coverage.everywhere:
             notes.append("It is untested on other inputs. Give held_out to score it on some.")
         return tuple(notes)
 
