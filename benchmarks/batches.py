@@ -43,14 +43,12 @@ def _write(work: Workload, count: int, seed: int, folder: Path) -> Path:
     return path
 
 
-def _command(table: Path, output: Path, jobs: int = 1) -> tuple[float, float, float]:
-    """Seconds by the clock, those of CPU time, and the peak megabytes of the main process."""
-    arguments = "why", table.with_name("model.json"), table, "--id", "id", "--jobs", jobs
-    command = [sys.executable, "-c", _PEAK, *map(str, arguments), "-o", output, "--overwrite"]
-    started, before = time.perf_counter(), os.times()
+def _command(table: Path, output: Path) -> tuple[float, float]:
+    """Seconds of CPU time, and peak megabytes."""
+    arguments = "why", table.with_name("model.json"), table, "--id", "id", "-o", output
+    command, before = [sys.executable, "-c", _PEAK, *arguments, "--overwrite"], os.times()
     done = subprocess.run(command, check=True, capture_output=True, text=True)
-    used = sum(os.times()[2:4]) - sum(before[2:4])
-    return time.perf_counter() - started, used, int(done.stdout.split()[1]) / 1024
+    return sum(os.times()[2:4]) - sum(before[2:4]), int(done.stdout.split()[1]) / 1024
 
 
 def _explain(explainer: suffice.Explainer, rows: np.ndarray, jobs: int) -> tuple[float, list]:
@@ -87,16 +85,13 @@ def run_long(seed: int, counts: tuple[int, int] = (100_000, 1_000_000)) -> None:
         tables = {count: _write(work, count, seed, folder) for count in (1, few, many)}
         explainer, rows = suffice.Explainer(work.model), pd.read_csv(tables[few], index_col="id")
         started = time.process_time()
-        searching = explainer.explain(rows.to_numpy(), progress=False)["seconds"].mean()
+        explainer.explain(rows.to_numpy(), progress=False)
         own = (time.process_time() - started) / few
-        print(f"\nexplain: {1e6 * own:.0f} µs a row, of which `seconds` is {1e6 * searching:.0f}")
+        print(f"\nexplain: {1e6 * own:.0f} µs a row")
 
-        print_header("Output", "rows", "jobs", "s", "CPU µs a row", "of explain's", "peak MB")
-        _, start_up, _ = _command(tables[1], folder / "one.csv")
-        runs = [("csv", few, 1), ("csv", many, 1), ("csv", many, 2)]
-        runs += [("parquet", many, 1), ("jsonl", few, 1)]
-        for suffix, count, jobs in runs:
-            seconds, used, peak = _command(tables[count], folder / f"out.{suffix}", jobs)
+        print_header("Output", "rows", "µs a row", "over `explain`", "peak MB")
+        start_up, _ = _command(tables[1], folder / "one.csv")
+        for suffix, count in ("csv", few), ("csv", many), ("parquet", few), ("jsonl", few):
+            used, peak = _command(tables[count], folder / f"out.{suffix}")
             each = (used - start_up) / count
-            pace = (f"{1e6 * each:.0f}", f"{each / own:.2f}") if jobs == 1 else ("", "")
-            print_row([suffix, f"{count:,}", jobs, f"{seconds:.1f}", *pace, figure(peak)])
+            print_row([suffix, f"{count:,}", figure(1e6 * each), f"{each / own:.2f}", figure(peak)])

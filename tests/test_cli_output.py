@@ -126,17 +126,18 @@ def test_a_bad_row_gets_its_own_line_and_the_others_go_on(model, suffix):
     bad = {
         0: ("000,high,1,1,1,1,1", "'high' (line 2, column 'a') is not a number"),
         7: ("007,1,1", "line 9 has 3"),
+        12: ("012,1,1,1,1,1,1\xb0", "At line 14, the file is not UTF-8"),
         20: ("020,inf,1,1,1,1,1", "inf"),
         21: ('021,"1,1,1,1,1,1', "Close every quote"),
         39: ("039,1,1,1,1,1,5", "outside its domain"),
     }
     for number, (line, _) in bad.items():
         text[number + 1] = line
-    Path("rows.csv").write_text("\n".join(text))
+    Path("rows.csv").write_text("\n".join(text), encoding="latin-1")
     Path("domain.toml").write_text("[domain]\nf = {low = 0, high = 1}")
     result = run("why m.json rows.csv --id key --domain domain.toml -o", out := f"out.{suffix}")
     assert result.exit_code == 2
-    assert "40 rows: 35 proved, 5 with an error.\nThe first error is in row 0" in result.stderr
+    assert "40 rows: 34 proved, 6 with an error.\nThe first error is in row 0" in result.stderr
     assert column(out, "row") == [*range(40)]
     for line, expected in zip(lines(out), reasons(model, ROWS), strict=True):
         assert line["row"] == 21 or line["key"] == ROWS.key[line["row"]]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -32,6 +33,8 @@ from suffice.errors import BadInput
 DELIMITERS = "\t;,|"  # In order of preference: beside a tab or semicolon, a comma is a decimal.
 SNIFFED_LINES, SNIFFED_CHARACTERS = 5, 4096
 _CHARACTERS_A_PIECE = 2**20
+_UNDECODED = re.compile("[\udc80-\udcff]")  # A stray byte spoils only its own row.
+_NOT_UTF_8 = 'is not UTF-8 text. Save it as "CSV UTF-8", or as an .xlsx or .parquet file.'
 
 # From 3.1 pandas always rounds correctly, and deprecates the option that asks for it.
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
@@ -40,12 +43,8 @@ EXACT: dict[str, Any] = {} if _PANDAS >= (3, 1) else {"float_precision": "round_
 
 def read_delimited(path: Path, names: Sequence[Name], text: Collection[Name]) -> Iterator[Piece]:
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
+        with path.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
             yield from _read(file, names, text)
-    except UnicodeDecodeError as error:
-        raise BadInput(
-            'The file is not UTF-8 text. Save it as "CSV UTF-8", or as an .xlsx or .parquet file.'
-        ) from error
     except csv.Error as error:
         raise BadInput(f"Cannot split the first lines ({error}). Close every quote.") from error
 
@@ -59,14 +58,17 @@ def count_lines(path: Path) -> int:
 def _read(file: TextIO, names: Sequence[Name], text: Collection[Name]) -> Iterator[Piece]:
     head = list(islice(file, 2 * HEAD))
     if head and "\0" in head[0]:  # UTF-16 without a byte-order mark decodes, into nonsense.
-        raise UnicodeDecodeError("utf-8", b"\0", 0, 1, "not text")
-    start, delimiter, first, end = _find_table(head, names, text)
-    width = len(first)
-
-    # The head may end inside a quoted cell, so it is split leniently.
-    below = (("", cells) for cells in _split(head[end:], delimiter) if not is_blank(cells))
-    positions, has_header = locate((f"line {start + 1}", first), below, names, text)
-    skipped = end if has_header else start
+        raise BadInput(f"The file {_NOT_UTF_8}")
+    try:
+        start, delimiter, first, end = _find_table(head, names, text)
+        # The head may end inside a quoted cell, so it is split leniently.
+        below = (("", cells) for cells in _split(head[end:], delimiter) if not is_blank(cells))
+        positions, has_header = locate((f"line {start + 1}", first), below, names, text)
+    except (BadInput, csv.Error):
+        _require_decoded(head)
+        raise
+    skipped, width = end if has_header else start, len(first)
+    _require_decoded(head[:skipped])
     numbers = Numbers(point_is_decimal=delimiter == ",")
     is_text = {at: name in text for at, name in zip(positions, names, strict=True)}
 
@@ -85,6 +87,11 @@ def _read(file: TextIO, names: Sequence[Name], text: Collection[Name]) -> Iterat
         yield piece
         skipped += len(lines)
     numbers.check_certain()
+
+
+def _require_decoded(lines: list[str]) -> None:
+    if any(map(_UNDECODED.search, lines)):
+        raise BadInput(f"The file {_NOT_UTF_8}") from None
 
 
 def _whole_rows(lines: list[str], file: TextIO, delimiter: str) -> Iterator[list[str]]:
@@ -168,6 +175,9 @@ def _rows(lines: list[str], skipped: int, delimiter: str, width: int) -> Iterato
             yield place, Unsplit(error)
         elif is_blank(cells):
             continue
+        elif any(map(_UNDECODED.search, cells)):
+            id = [] if _UNDECODED.search(cells[0]) else cells[:1]
+            yield place, Unsplit(f"At {place}, the file {_NOT_UTF_8}", id)
         elif len(cells) == width:
             yield place, cells
         else:
