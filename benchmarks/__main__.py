@@ -51,7 +51,7 @@ SUITES = {
     "cores": lambda given: batches.run_cores(given.seed),
     "long-tables": lambda given: batches.run_long(given.seed),
     "records": lambda given: records.run(given.workloads or records.NAMES, given.seed, given.rows),
-    "reports": lambda given: reports.run(given.workloads, given.seed),
+    "reports": lambda given: reports.run(given.workloads or reports.NAMES, given.seed),
     "networks": lambda given: networks.run(
         _networks(given, network_workloads.NAMES), given.rows, given.peer_rows, given.limit
     ),

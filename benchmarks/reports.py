@@ -1,4 +1,4 @@
-"""The time, memory and size of a report, from a hundred rows to ten thousand images."""
+"""The time, memory and size of a report, from a hundred rows to ten thousand."""
 
 import resource
 import tempfile
@@ -10,16 +10,11 @@ from pathlib import Path
 import numpy as np
 
 import suffice
-from benchmarks import network_workloads, workloads
 from benchmarks.measure import figure, print_header, print_row
+from benchmarks.workloads import load
 
-CASES = (  # workload, rows, total_time
-    ("xgb50d4-cancer", 100, 300),
-    ("xgb50d4-cancer", 1_000, 300),
-    ("xgb50d4-cancer", 10_000, 300),
-    ("xgb50d4-mnist38", 10_000, 60),
-    ("mnist_30_10", 10_000, 60),
-)
+NAMES = ("xgb50d4-cancer",)
+_COUNTS = 100, 1_000, 10_000
 
 
 def _rows(seen, count, seed):
@@ -29,30 +24,23 @@ def _rows(seen, count, seed):
     return np.where(random.random(own.shape) < 0.1, other, own)
 
 
-def _measure(name: str, count: int, total_time: float, seed: int) -> list[str]:
-    if name in network_workloads.NAMES:
-        work = network_workloads.load(name, seed)
-        explainer = suffice.Explainer(work.model, domain=suffice.Range(0, 1))
-    else:
-        work = workloads.load(name, seed)
-        explainer = suffice.Explainer(work.model, work.X_train)
-    rows = _rows(work.X_test, count, seed)
+def _measure(name: str, count: int, seed: int) -> list[str]:
+    work = load(name, seed)
+    explainer, rows = suffice.Explainer(work.model, work.X_train), _rows(work.X_test, count, seed)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "report.html")
         suffice.report(explainer, rows[:2], path, [0], total_time=2)  # so that all is compiled
-        wall, cpu = time.perf_counter(), time.process_time()
-        made = suffice.report(explainer, rows, path, [0], total_time=total_time, progress=False)
-        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+        started = time.process_time()
+        made = suffice.report(explainer, rows, path, [0], progress=False)
+        seconds = time.process_time() - started
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        numbers = wall, cpu, peak, path.stat().st_size / 1e6
-    sizes = f"{count:,}", rows.shape[1], total_time
-    return [name, *sizes, *map(figure, numbers), f"{made.undecided_rows:,}"]
+        numbers = seconds, peak, path.stat().st_size / 1e6
+    return [name, f"{count:,}", *map(figure, numbers), f"{made.undecided_rows:,}"]
 
 
-def run(names: list[str] | None, seed: int) -> None:
-    titles = "Workload", "rows", "columns", "`total_time`", "s", "CPU s", "peak MB", "page MB"
-    print_header(*titles, "rows undecided")
-    for case in CASES:
-        if names is None or case[0] in names:
+def run(names, seed: int) -> None:
+    print_header("Workload", "rows", "s", "peak MB", "page MB", "rows undecided")
+    for name in names:
+        for count in _COUNTS:
             with ProcessPoolExecutor(1, get_context("fork")) as pool:  # for a peak of its own
-                print_row(pool.submit(_measure, *case, seed).result())
+                print_row(pool.submit(_measure, name, count, seed).result())

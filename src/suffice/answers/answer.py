@@ -58,11 +58,14 @@ class Answer(ABC):
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON. A missing value and an infinite bound are both null."""
-        fields = {"answer": type(self).__name__.lower(), **self.summary()}
-        fields = fields | self._details()
+        domain = {name: dict(own) for name, own in self.domain.as_json.items()}
+        return self.without_domain() | {"domain": domain}
+
+    def without_domain(self) -> dict[str, Any]:
+        """The rest of `to_dict`."""
+        fields = {"answer": type(self).__name__.lower(), **self.summary(), **self._details()}
         fields |= {"single_valued": self.domain.single_valued, "observed": self.domain.observed}
-        result: dict[str, Any] = jsonable(fields)
-        return result | {"domain": {name: dict(own) for name, own in self.domain.as_json.items()}}
+        return {name: jsonable(value) for name, value in fields.items()}
 
     def _details(self) -> dict[str, Any]:
         return {}
@@ -215,8 +218,8 @@ class SetAnswer(Answer):
 def jsonable(value: Any) -> Any:
     if (kind := type(value)) in _PLAIN:  # the commonest, and so the first
         return plain(value) if kind is float else value
+    if isinstance(value, (list, tuple)):
+        return [jsonable(item) for item in value]
     if isinstance(value, Mapping):
         return {str(key): jsonable(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [jsonable(item) for item in value]
     return jsonable(value.to_dict()) if hasattr(value, "to_dict") else plain(value)

@@ -24,6 +24,7 @@ from suffice.errors import BadInput
 Line = tuple[int, str | None, str, str]  # the number, id, status and text of an entry
 
 _OPEN_DOMAIN = ', "domain": '
+_STRICT = json.JSONEncoder(allow_nan=False)
 _ROWS_AT_ONCE = 1000
 _BYTES_A_ROW_GROUP = 2**24
 _PARQUET_TYPES = {
@@ -90,11 +91,9 @@ class JsonLines(Format):
     """The usual domain is most of a line, so the journal holds it once, in the heading."""
 
     def text(self, answer: Answer) -> str:
-        fields = answer.to_dict()
         if answer.domain is not self.usual:
-            return json.dumps(fields, allow_nan=False)[1:]
-        del fields["domain"]
-        return json.dumps(fields, allow_nan=False)[1:-1] + _OPEN_DOMAIN
+            return _STRICT.encode(answer.to_dict())[1:]
+        return _STRICT.encode(answer.without_domain())[1:-1] + _OPEN_DOMAIN
 
     def heading(self, answer: Answer) -> Any:
         return [list(answer.to_dict()), json.dumps(self.usual and self.usual.as_json)]
