@@ -37,6 +37,7 @@ class Linear:
         self.grid = Grid(columns, [inputs.breaks(column) for column in range(len(columns))])
         self._of_column = [weights.matrix[inputs.column == c] for c in range(len(columns))]
         self.read: Bools = np.array([own.any() for own in self._of_column])
+        self._bare = ~np.isin(np.arange(len(columns)), inputs.column[~inputs.bare])
         self.smooth: Bools = np.array([self._moves(c, one) for c, one in enumerate(columns)])
         self.curved: Bools = self.smooth & np.isin(
             np.arange(len(columns)), inputs.column[inputs.curved]
@@ -50,6 +51,8 @@ class Linear:
         cells = slice(self.grid.first[at], self.grid.missing[at])
         if column.categories is not None or not self.read[at]:
             return False
+        if self._bare[at] and column.ends[0] < column.ends[1] and cells.stop == cells.start + 1:
+            return True
         with np.errstate(all="ignore"):
             low, high = (self.inputs.of(at, end[cells]) for end in (self.grid.low, self.grid.high))
         moving = (low != high) & self._of_column[at].any(axis=1)

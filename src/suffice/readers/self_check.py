@@ -125,19 +125,14 @@ def _rows_in_every_cell(
 ) -> Floats:
     """Each column runs through both ends of its cells, and as often takes an ordinary number."""
     count = min(most, max(_LEAST_ROWS, 4 * int(np.diff(grid.first).max())))
-    rows = np.empty((count, len(grid.missing)))
-    for column, (first, last) in enumerate(zip(grid.first, grid.missing, strict=False)):
-        cells = np.arange(first, last + grid.possible[last])
-        edges = _edge(grid, np.tile(cells, 2), np.repeat([False, True], len(cells)))
-        seen = np.zeros(1) if data is None else np.nan_to_num(data[:, column])
-        near = random.choice(seen, count) + random.normal(size=count) * 10.0 ** random.integers(
-            -2, 4, count
-        )
-        rows[:, column] = near
-        rows[random.permutation(count)[: count // 2], column] = np.resize(
-            random.permutation(edges), count // 2
-        )
-    return rows
+    shape, half = (count, len(grid.missing)), max(count // 2, 1)
+    ends = 2 * (grid.missing + grid.possible[grid.missing] - grid.first[:-1])
+    turn = random.permuted(np.broadcast_to(np.arange(count)[:, None], shape), axis=0)
+    end = (turn * np.maximum(ends // half, 1) + random.integers(ends)) % ends
+    near = random.normal(size=shape) * (10.0 ** np.arange(-2, 4))[random.integers(6, size=shape)]
+    if data is not None:
+        near += np.nan_to_num(np.take_along_axis(data, random.integers(len(data), size=shape), 0))
+    return np.where(turn < half, _edge(grid, grid.first[:-1] + end // 2, end % 2 == 1), near)
 
 
 def _edge(grid: Grid, cells: Ints, upper: np.ndarray) -> Floats:

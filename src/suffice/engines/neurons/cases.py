@@ -16,6 +16,7 @@ from suffice.engines.neurons.dense import Dense, denominator_of
 from suffice.engines.neurons.fills import Fill
 from suffice.engines.neurons.kernel.state import DOUBTFUL, FAILS, HOLDS
 
+_AT_ONCE = 2**22  # values of neurons
 _UNDERFLOW = 1e-200  # more than all that is lost below the smallest floats
 
 
@@ -96,23 +97,55 @@ class Cases:
 
         The rows that are nearest to failing count most.
         """
-        dense, borders, layers = self.dense, self.borders.take(rows), self.run(replaced, rows)
-        leads = borders.values(layers[-1]) - self.sure[rows]
+        layers = self.run(replaced, rows)
+        leads = self.borders.take(rows).values(layers[-1]) - self.sure[rows]
         spread = np.abs(leads.min(axis=1)).mean() / 2 + _UNDERFLOW
         weight = np.exp(-(leads - leads.min(axis=1, keepdims=True)) / spread)
         urgency = leads.min(axis=1, keepdims=True) / spread * (1 if keeps else -1)
         weight *= np.exp(urgency.min() - urgency) / weight.sum(axis=1, keepdims=True)
+        return np.asarray(self._effects(replaced, rows, layers, weight if keeps else -weight).sum(0))
+
+    def _parts(self) -> list[Ints]:
+        return np.array_split(np.arange(len(self)), 1 + len(self) * self.dense.count // _AT_ONCE)
+
+    def idle(self, replaced: Bools) -> Bools:
+        """By neuron: whether it computes just what would replace it, on every row."""
+        idle, start = np.ones(len(replaced), bool), self.dense.start[self.first]
+        for rows in self._parts():
+            outputs = np.hstack(self.run(replaced, rows)[:-1])
+            idle[start:] &= (outputs == self.fills(rows)[:, start:]).all(axis=0)
+        return idle
+
+    def tightest(self, replaced: Bools, keeps: bool, most: int) -> tuple[Ints, Floats, Floats]:
+        """The borders that are nearest to failing the goal: their rows, their leads, and (borders,
+        neurons) what a lead gains, to first order, if a neuron is computed and not replaced."""
+        values = np.vstack(
+            [self.borders.take(rows).values(self.run(replaced, rows)[-1]) for rows in self._parts()]
+        )
+        leads = values - self.sure if keeps else self.maybe - values
+        if not keeps:  # One border a row is enough to cross.
+            leads[np.arange(leads.shape[1]) != leads.argmax(axis=1)[:, None]] = np.inf
+        places = np.argpartition(leads, min(most, leads.size - 1), axis=None)[:most]
+        places = places[np.argsort(leads.flat[places])][: np.count_nonzero(leads < np.inf)]
+        rows, sides = np.divmod(places, leads.shape[1])
+        weight = (sides[:, None] == np.arange(leads.shape[1])) * (1.0 if keeps else -1.0)
+        effects = self._effects(replaced, rows, self.run(replaced, rows), weight)
+        return rows, leads[rows, sides], effects
+
+    def _effects(self, replaced: Bools, rows: Ints, layers: list[Floats], weight: Floats) -> Floats:
+        """(rows, neurons), on each row's weighted sum of its leads."""
+        dense, borders, fills = self.dense, self.borders.take(rows), self.fills(rows)
         carry, lines = np.zeros((len(rows), dense.widths[-1] + 1)), np.arange(len(rows))[:, None]
         np.add.at(carry, (lines, borders.plus), weight)
         np.add.at(carry, (lines, borders.minus), -weight)
-        carry, pull = carry[:, :-1] * (1 if keeps else -1), np.zeros(dense.count)
-        fills = self.fills(rows)
+        carry, effects = carry[:, :-1], np.zeros((len(rows), dense.count))
+        live: Any = slice(None)
         for at in range(len(dense.leaks) - 1, self.first - 1, -1):
             span, values = dense.spans[at], layers[at - self.first]
-            carry = carry @ dense.floats.weights[at].T
-            pull[span] = (carry * (values - fills[:, span])).sum(axis=0)
-            carry *= np.where(values > 0, 1.0, dense.leaks[at - 1]) * ~replaced[span]
-        return pull
+            carry, live = carry @ dense.floats.weights[at][:, live].T, ~replaced[span]
+            effects[:, span] = carry * (values - fills[:, span])
+            carry = carry[:, live] * np.where(values[:, live] > 0, 1.0, dense.leaks[at - 1])
+        return effects
 
 
 def _unit(dense: Dense, fill: Fill, inputs: Floats, reach: Floats, borders: Borders) -> int | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,14 @@ from suffice.engines.network.search import WORK_A_STEP
 from suffice.engines.neurons.cases import Cases
 from suffice.engines.neurons.kernel.state import DOUBTFUL, FAILS, HOLDS, KNOWN
 from suffice.engines.neurons.searcher import Searcher
+from suffice.engines.neurons.thinning import thinned
 from suffice.engines.units.subject import Experiment, Source
 from suffice.search.nonmonotone.descent import descend
 from suffice.search.nonmonotone.trial import Trial
 
 _FIRST_BATCH, _BATCH_GROWTH, _WORK_A_BATCH = 32, 8, 2**29
-_ROWS_FOR_A_GUESS = 1024
+_ROWS_FOR_A_GUESS, _LEADS = 1024, 512
+_SLOW_PASS = 2**24  # multiplications
 _SWAPS_A_PAIR = 3  # tries for each pair of a member and another, before a size is given up
 _MOST_WORK_A_SIZE, _MOST_WORK = 3 * 10**8, 2 * 10**9  # of the first guesses
 
@@ -35,6 +37,9 @@ class ListedTrial(Trial):
         self.cases, self.experiment, self._show = cases, experiment, show
         self.order = np.arange(len(cases))  # Rows that have decided a set come first.
         self._work = sum(own.size for own in dense.floats.weights[cases.first :])  # of one row
+        self._is_slow = experiment.every and self._work * len(cases) > _SLOW_PASS
+        # By member of a set that works: the row that is likeliest to fail without it.
+        self._around, self._suspects = np.zeros(self.size, bool), np.zeros(self.size, np.int64)
         self._searcher_passes = 0
         matrices = dense.exact or dense.floats
         self.unread = np.concatenate([~(own != 0).any(axis=1) for own in matrices.weights])
@@ -77,6 +82,9 @@ class ListedTrial(Trial):
         sought = HOLDS if experiment.keeps != experiment.every else FAILS
         start, count, clear = 0, _FIRST_BATCH, True
         self.passes += 1
+        suspects = self._suspects[self._around & ~members & self._is_slow]
+        if len(suspects) == 1 and self._rulings(replaced, suspects).item() == sought:
+            return suspects.item(), True
         while len(rows := self.order[start : start + count]):
             rulings = self._rulings(replaced, rows)
             if budget is not None:
@@ -95,7 +103,9 @@ class ListedTrial(Trial):
 
     def _run(self, members: Bools, budget: Budget) -> bool | None:
         row, clear = self._decisive(members, budget)
-        return (row is None) == self.experiment.every if clear else None
+        if holds := (row is None) == self.experiment.every if clear else None:
+            self._around = members
+        return holds
 
     def witness(self, members: Bools) -> Any:
         row, _ = self._decisive(members, None)
@@ -113,6 +123,8 @@ class ListedTrial(Trial):
 
     def worth(self, members: Bools, budget: Budget) -> Floats:
         experiment, rows = self.experiment, self.order[:_ROWS_FOR_A_GUESS]
+        if self._is_slow:
+            self._linearised(budget, members)
         budget.spent += 2 + len(rows) * self._work // (4 * WORK_A_STEP)
         pull = self.cases.pull(self.replaced(members), rows, experiment.keeps)[experiment.pool]
         return np.where(self.useful, pull if experiment.members_stay else -pull, -np.inf)
@@ -125,9 +137,31 @@ class ListedTrial(Trial):
         if best is None:
             return
         yield best
-        for best in () if again else descend(self, best, budget):  # noqa: B020
+        for best in () if again else self._descent(best, budget):  # noqa: B020
             yield best
         yield from self._swapped(best, budget, again)
+
+    def _descent(self, start: Bools, budget: Budget) -> Iterator[Bools]:
+        if not self.experiment.every:
+            yield from descend(self, start, budget)
+            return
+        busy = start & ~self.cases.idle(self.replaced(start))[self.experiment.pool]
+        for members in thinned(partial(self._linearised, budget), busy, self.useful, budget):
+            with budget.at_most(self.patience):
+                holds = self.holds(members, budget)
+            if holds:
+                yield members
+
+    def _linearised(self, budget: Budget, members: Bools) -> tuple[Floats, Floats]:
+        experiment, self.passes = self.experiment, self.passes + 1
+        rows, leads, effects = self.cases.tightest(self.replaced(members), experiment.keeps, _LEADS)
+        budget.spent += 2 + (len(self.cases) + 3 * len(rows)) * self._work // (8 * WORK_A_STEP)
+        effects = effects.T[experiment.pool] * (1 if experiment.members_stay else -1)
+        if len(rows):
+            self._around, self._suspects = members, rows[(leads - effects).argmin(axis=1)]
+            rows = np.array(list(dict.fromkeys(rows.tolist())), np.int64)
+            self.order = np.concatenate([rows, self.order[~np.isin(self.order, rows)]])
+        return leads, effects
 
     def _grown(self, budget: Budget) -> Bools | None:
         members, room = np.zeros(self.size, bool), self.useful.copy()
