@@ -123,8 +123,11 @@ class ListedTrial(Trial):
 
     def worth(self, members: Bools, budget: Budget) -> Floats:
         experiment, rows = self.experiment, self.order[:_ROWS_FOR_A_GUESS]
-        if self._is_slow:
-            self._linearised(budget, members)
+        if self._is_slow and self.holds(members, budget):
+            leads, effects = self._linearised(budget, members)
+            # The share of some lead that goes with a member. Those that take least can go together.
+            worth = (effects / (np.abs(leads) + 1e-300)).max(axis=1, initial=0.0)
+            return np.where(self.useful, worth, -np.inf)
         budget.spent += 2 + len(rows) * self._work // (4 * WORK_A_STEP)
         pull = self.cases.pull(self.replaced(members), rows, experiment.keeps)[experiment.pool]
         return np.where(self.useful, pull if experiment.members_stay else -pull, -np.inf)

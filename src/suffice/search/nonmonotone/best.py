@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
+from itertools import islice
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from suffice.arrays import Bools
 from suffice.budget import Budget
 from suffice.search.nonmonotone.trial import Trial, without
 from suffice.search.shrink import more_patience
+
+_STREAK = 3
 
 
 class Best:
@@ -62,11 +65,18 @@ class Best:
         worth, patience = self.trial.worth(self.members, budget), self.trial.patience
         own = np.flatnonzero(without(self.members, self.needed))
         waiting, hard = deque(own[np.argsort(worth[own], kind="stable")].tolist()), list[int]()
+        streak = 0  # of removals. After a few, ever larger blocks are tried.
         while waiting and not budget.exhausted and len(self.needed) != enough:
+            if streak > _STREAK and len(block := list(islice(waiting, streak // 2))) > 1:
+                gone = self.offer(without(self.members, block), budget)
+                waiting = deque(islice(waiting, len(block) if gone else 0, None))
+                streak = streak + len(block) if gone else 0
+                continue
             rest = without(self.members, member := waiting.popleft())
             with budget.at_most(patience):
                 holds = self.trial.holds(rest, budget)
                 cut_short = budget.exhausted
+            streak = streak + 1 if holds else 0
             if holds:
                 waiting += self.needed + hard
                 hard = []
