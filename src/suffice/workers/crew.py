@@ -23,7 +23,9 @@ from suffice.workers import remote
 from suffice.workers.backlog import Backlog, Piece
 
 _TRIAL_SECONDS = 0.25  # on threads, before processes are considered
-_WORTH_PROCESSES = 4.0  # seconds of work left, since each takes about two to start
+# The seconds that idle cores would still cost. Processes take longer to start, but they serve later
+# batches too, and threads that contend for the GIL lose more than their idle time.
+_WORTH_PROCESSES = 1.5
 _BUSY = 0.95  # of the cores
 _TASKS_A_LIST = 8  # for each worker, on a back end that gives nothing back until all are done
 
@@ -107,10 +109,10 @@ class Crew:
         started, used, done = time.perf_counter(), time.process_time(), backlog.done
         while not limits.over:
             if may_move and (seconds := time.perf_counter() - started) > _TRIAL_SECONDS:
-                idle = time.process_time() - used < _BUSY * self.count * seconds
+                busy = (time.process_time() - used) / (self.count * seconds)
                 needed = seconds * backlog.left / max(backlog.done - done, self.count)
-                long = min(needed, (limits.deadline - time.time()) / 2) > _WORTH_PROCESSES
-                if idle and long and self._may_travel:
+                lost = (1 - busy) * min(needed, (limits.deadline - time.time()) / 2)
+                if busy < _BUSY and lost > _WORTH_PROCESSES and self._may_travel:
                     self._prefer = "processes"
                     return
             if (taken := backlog.take()) is None:
