@@ -15,7 +15,10 @@ from hypothesis import strategies as st
 from small_networks import WEIGHTS, as_mlp, balanced, draw_layers
 
 import suffice
-from suffice.engines.neurons import scope
+from suffice.budget import Budget, Limits
+from suffice.engines.neurons import scope, searcher
+from suffice.engines.neurons.trial import ListedTrial
+from suffice.search.nonmonotone.find import Ascent
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -206,3 +209,42 @@ def test_a_leaky_torch_network():
     assert len(np.unique(world.own)) > 1
     family = world.family("sufficient", world.hidden)
     truth.assert_every_question(circuits.sufficient(), family, world.hidden, Random(0))
+
+
+@pytest.mark.parametrize("name", KINDS[:2] + KINDS[3:5])
+@pytest.mark.parametrize(
+    ("seed", "hidden", "lanes"),
+    [(0, [7, 4], 16), (1, [1, 12], 16), (2, [3, 4, 4], 16), (4, [4, 7], 3), (5, [3, 8], 16)],
+)
+def test_a_sweep_meets_every_set(name, seed, hidden, lanes, monkeypatch):
+    monkeypatch.setattr(searcher, "MOST_LANES", lanes)
+    scores = 3 if seed % 2 and name in ("sufficient", "patching") else 1
+    circuits, world, source = float_world(seed, [5, *hidden, scores], 2 + seed)
+    trial = truth.kind_of(circuits, name, value=1, source=source)._make()
+    family, most = world.family(name, world.hidden, value=1, source=source), sum(hidden) - 1 - seed
+    sweep = trial.sweep(np.ones(trial.size, bool), lambda: most, Budget(Limits(None, None)))
+    met = [np.flatnonzero(own).tolist() for own in sweep if own is not None]
+    assert sorted([world.hidden[at] for at in own] for own in met) == sorted(
+        sorted(own) for own in family if len(own) <= most
+    )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_sweep_alone_proves_the_smallest(seed, monkeypatch):
+    monkeypatch.setattr(Ascent, "_climb", lambda *_: None)
+    monkeypatch.setattr(ListedTrial, "suggest", lambda *_: iter(()))
+    circuits, world, _ = float_world(seed, [5, 5, 5, 3], 6)
+    family = world.family("sufficient", world.hidden)
+    for size in "minimal", "smallest":
+        truth.assert_true(found := circuits.sufficient().find(size), family)
+        assert found.complete
+    truth.assert_true_when_cut_short(circuits.sufficient(), family, [10, 40])
+
+
+def test_a_network_on_which_a_pass_is_slow():
+    circuits, world, _ = float_world(3, [10, 260, 260, 4], 260)
+    found = circuits.sufficient().find()
+    removed = {*world.hidden} - {*found.units}
+    assert found.guarantee == "irreducible"
+    assert world.stays(removed).all()
+    assert not any(world.stays(removed | {unit}).all() for unit in found.units[::3])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,11 @@ def as_json(layers: Layers) -> bytes:
     weights, biases = (
         [own.tolist() for own in part] for part in zip(*_filled(layers), strict=True)
     )
-    return json.dumps({"type": "mlp", "weights": weights, "biases": biases}, default=str).encode()
+    return json.dumps({"type": "mlp", "weights": weights, "biases": biases}, default=_spelled).encode()
+
+
+def _spelled(number: Fraction) -> int | str:
+    return int(number) if number.denominator == 1 else str(number)
 
 
 def as_onnx(layers: Layers, leaks: Sequence[float]) -> bytes:

@@ -103,7 +103,9 @@ class Cases:
         weight = np.exp(-(leads - leads.min(axis=1, keepdims=True)) / spread)
         urgency = leads.min(axis=1, keepdims=True) / spread * (1 if keeps else -1)
         weight *= np.exp(urgency.min() - urgency) / weight.sum(axis=1, keepdims=True)
-        return np.asarray(self._effects(replaced, rows, layers, weight if keeps else -weight).sum(0))
+        return np.asarray(
+            self._effects(replaced, rows, layers, weight if keeps else -weight).sum(0)
+        )
 
     def _parts(self) -> list[Ints]:
         return np.array_split(np.arange(len(self)), 1 + len(self) * self.dense.count // _AT_ONCE)

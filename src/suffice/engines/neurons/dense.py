@@ -107,7 +107,10 @@ class Dense:
             weights, span = matrices.weights[at], self.spans[at]
             if replaced is not None and fill is not None:
                 values = np.where(replaced[span], fill[:, span], values)
-                if weights.size * (len(values) > 8) > _WIDE and (used := values.any(0)).mean() < 0.5:
+                if (
+                    weights.size * (len(values) > 8) > _WIDE
+                    and (used := values.any(0)).mean() < 0.5
+                ):
                     values, weights = values[:, used], weights[used]
             values = activated(values @ weights + matrices.biases[at], self.leaks[at])
             layers.append(values)

@@ -10,6 +10,7 @@ import numpy as np
 
 from suffice.arrays import Floats, Ints
 from suffice.engines.neurons.dense import Dense, Numbers, denominator_of
+from suffice.models.network import activated
 
 
 class Fill:
@@ -25,11 +26,14 @@ class Fill:
             self.reach = np.abs(self.values)
             return
         inputs = dense.inputs(rows)
-        sizes = [np.abs(inputs)]
-        for size, bias in zip(dense.sizes[:-1], dense.floats.biases, strict=False):
-            sizes.append(sizes[-1] @ size + np.abs(bias))
+        values, sizes = [inputs], [np.abs(inputs)]
+        for at, (weights, bias) in list(enumerate(zip(*dense.floats, strict=True)))[:-1]:
+            sums, size = values[-1] @ weights + bias, sizes[-1] @ dense.sizes[at] + np.abs(bias)
+            values.append(activated(sums, dense.leaks[at]))
+            # A neuron that is surely off outputs exactly 0.
+            sizes.append(size * ((sums + dense.relative_error * size >= 0) | (dense.leaks[at] != 0)))
         # The magnitudes of each value's terms, of which its rounding is a share.
-        self.values, self.reach = self._pooled(dense.outputs(rows)), self._pooled(np.hstack(sizes))
+        self.values, self.reach = self._pooled(np.hstack(values)), self._pooled(np.hstack(sizes))
         if (fine := denominator_of(inputs)) is None or (mean and not dense.exact):
             self.denominator = None
         else:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
 import numpy as np
@@ -14,6 +15,7 @@ from suffice.engines.network.search import PACE, WORK_A_STEP
 from suffice.engines.neurons.cases import Cases
 from suffice.engines.neurons.kernel import cuts as cutting
 from suffice.engines.neurons.kernel.anneal import anneal
+from suffice.engines.neurons.kernel.sieve import CHOICE, LANE, MOST_LANES, Sieve, sift
 from suffice.engines.neurons.kernel.state import (
     KNOWN,
     OPEN,
@@ -34,6 +36,7 @@ _WORK_A_ROUND = 150_000  # of looking through the known rows for cuts
 _CUTS = 32
 _DEEPEST = 24  # members of one layer, up to which its bounds count them
 _BATCH = 256  # sets
+_MOST_SIFTED = 2**28  # words of sets, which take about a minute
 _ANY_NUMBER = -(2**40)
 
 
@@ -127,6 +130,30 @@ class Searcher:
                 return
             most = min(most + count, _BATCH)
 
+    def can_sift(self, within: Bools, most: int) -> bool:
+        """With one layer to choose from, the walk's bounds are exact, and far better."""
+        task, (outer, inner) = self.task, _split(self.net, self._neurons[within])
+        if len(self.net.start) < 4 or not 0 < len(outer) < 60:
+            return False
+        choices = sum(math.comb(len(outer), size) for size in range(most + 1))
+        each_row_decides = task.all_rows and (task.all_literals or task.sure.shape[1] == 1)
+        return each_row_decides and choices * max(1, 2 ** len(inner) // 256) <= _MOST_SIFTED
+
+    def sifted(
+        self, within: Bools, most: Callable[[], int], budget: Budget
+    ) -> Iterator[Bools | None]:
+        """As `Trial.sweep`."""
+        sieve, scratch = _new_sieve(self.net, self._neurons[within]), _new_pass(self.net, self.task)
+        at, neurons = sieve.at, np.concatenate([sieve.outer, sieve.inner])
+        while not at[CHOICE] >> len(sieve.outer):
+            work = budget.grant(PACE) * WORK_A_STEP
+            found = sift(self.net, self.task, sieve, scratch, most(), work)
+            budget.spent += 1 + self.at.item(WORK) // WORK_A_STEP
+            bits = at.item(CHOICE) | at.item(LANE) << len(sieve.outer)
+            at[LANE] += found
+            chosen = [neuron for place, neuron in enumerate(neurons) if bits >> place & 1]
+            yield np.isin(self._neurons, chosen) if found else None
+
     @property
     def passes(self) -> int:
         return int(self.at[PASSES])
@@ -135,6 +162,26 @@ class Searcher:
 def _new_pass(net: Net, task: Task) -> Pass:
     sums: Floats = np.zeros((3, net.start[-1] + 1))
     return Pass(task.empty.copy(), np.zeros(net.start[1] + 1, np.int64), *sums)
+
+
+def _split(net: Net, neurons: Ints) -> list[Ints]:
+    outer = max(int(np.searchsorted(neurons, net.start[-3])), len(neurons) - MOST_LANES)
+    return np.split(neurons, [outer])
+
+
+def _new_sieve(net: Net, neurons: Ints) -> Sieve:
+    (outer, inner), (last, scores, end) = _split(net, neurons), net.start[-3:]
+    score = np.zeros((end - scores + 1, scores - last + 1))
+    score[:-1, :-1] = net.weight[net.offset[-2] :].reshape(scores - last, -1).T
+    score[:-1, -1] = net.bias[scores:]
+    lanes, top_bits = range(min(64, 2 ** len(inner))), 2 ** int((outer < net.start[1]).sum()) - 1
+    small = np.array([sum(1 << i for i in lanes if i.bit_count() < n) for n in range(8)], np.uint64)
+    words = np.zeros(2**MOST_LANES // 64, np.uint64), np.zeros(2**MOST_LANES // 64, np.int64)
+    scratch = np.zeros(end), np.zeros((3, 64))
+    cache = np.zeros((256, net.start[2] - net.start[1])), np.full((256, 3), -1)
+    return Sieve(
+        np.zeros(2, np.int64), outer, inner, top_bits, score, small, *words, *scratch, *cache
+    )
 
 
 def _new_walk(net: Net, task: Task, neurons: Ints, quota: Ints | None, bans: list[Ints]) -> Walk:
@@ -186,3 +233,4 @@ def load_kernels() -> None:
     walk = _new_walk(net, task, pair, None, [])
     walk_sets(net, task, walk, *_new_tools(net, task, walk), 1, 0)
     anneal(net, task, _new_pass(net, task), pair, 1, np.ones(1), np.ones(1, np.uint64), 0)
+    sift(net, task, _new_sieve(net, pair), _new_pass(net, task), 0, 0)

@@ -201,6 +201,14 @@ class ListedTrial(Trial):
         self.passes += self.searcher.passes - self._searcher_passes
         self._searcher_passes = self.searcher.passes
 
+    def sweep(
+        self, within: Bools, most: Callable[[], int], budget: Budget
+    ) -> Iterator[Bools | None] | None:
+        unlimited = self.shape.allows(self.counts(within))
+        if not (within.any() and unlimited and self.searcher.can_sift(within, most())):
+            return None
+        return self.searcher.sifted(within, most, budget)
+
     def candidates(
         self, within: Bools, quota: Ints | None, avoided: Sequence[Bools], budget: Budget
     ) -> Iterator[tuple[Bools, bool]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from suffice.search.oracle import Stepwise
 _PACE = 1e4  # steps a second, roughly
 _GLANCE = 50  # steps, to see whether no set of any size can have the property
 _FIRST_ROUND = 400  # steps of exhaustive search, before the guesses get another turn
-_GROWTH = 3
+_GROWTH, _SWEEP_SHARE = 3, 12
 
 
 class Found(NamedTuple):
@@ -47,31 +48,67 @@ class Ascent:
         self.doubt = math.inf  # and none under this size stayed undecided.
         self._quotas: Iterator[Ints] = quotas(best.trial, self.within, 0)
         self._quota: Ints | None = None
+        self._sweep: Iterator[Bools | None] | None = None
 
     @property
     def lower_bound(self) -> float:
         beyond = self.size > np.count_nonzero(self.within)
         return min(math.inf if beyond else self.size, self.doubt)
 
-    def over(self, most: int) -> bool:
-        return self.size > min(most, self.best.size - 1, int(np.count_nonzero(self.within)))
+    def _cap(self, most: int) -> int:
+        return min(most, self.best.size - 1, int(np.count_nonzero(self.within)))
 
-    def go(self, most: int, budget: Budget, steps: float = math.inf) -> None:
-        """It pauses after about so many steps, but only between two quotas."""
-        trial, until = self.best.trial, budget.spent + steps
+    def over(self, most: int) -> bool:
+        return self.size > self._cap(most)
+
+    def rise(self, size: int) -> None:
+        self.size, self._quotas, self._quota = (
+            size,
+            quotas(self.best.trial, self.within, size),
+            None,
+        )
+
+    def go(self, most: int, budget: Budget, steps: float) -> None:
+        """For about so many steps. A sweep, which proves nothing until its end, gets more."""
+        self._climb(most, budget, budget.spent + steps)
+        if self._sweep is None and steps > _FIRST_ROUND and not self.over(most):
+            self._sweep = self.best.trial.sweep(self.within, partial(self._cap, most), budget)
+        if self._sweep is not None:
+            self._go_on_sweeping(most, budget, budget.spent + _SWEEP_SHARE * steps)
+
+    def _climb(self, most: int, budget: Budget, until: float) -> None:
+        """It pauses only between two quotas."""
+        trial = self.best.trial
         while not self.over(most) and budget.spent < until:
             if self._quota is None and (quota := next(self._quotas, None)) is None:
-                self.size += 1
-                self._quotas = quotas(trial, self.within, self.size)
+                self.rise(self.size + 1)
                 continue
             self._quota = quota if self._quota is None else self._quota
             for members, holds in with_quota(trial, self.within, self._quota, (), budget):
-                if holds:
-                    return self.best.take(members)
-                if budget.exhausted:
-                    raise OutOfBudget
-                self.doubt = min(self.doubt, self.size)
+                if self._note(members, holds, budget):
+                    return
             self._quota = None
+
+    def _go_on_sweeping(self, most: int, budget: Budget, until: float) -> None:
+        assert self._sweep is not None
+        while not self.over(most) and budget.spent < until:
+            if budget.exhausted:
+                raise OutOfBudget
+            if (members := next(self._sweep, False)) is False:
+                self.rise(self._cap(most) + 1)
+            elif isinstance(members, np.ndarray):
+                sweep, self._sweep = self._sweep, None  # An interruption here would skip a set.
+                self._note(members, self.best.trial.holds(members, budget), budget)
+                self._sweep = sweep
+
+    def _note(self, members: Bools, holds: bool | None, budget: Budget) -> bool:
+        if holds:
+            self.best.take(members)
+        elif holds is None and budget.exhausted:
+            raise OutOfBudget
+        elif holds is None:
+            self.doubt = min(self.doubt, int(np.count_nonzero(members)))
+        return bool(holds)
 
 
 class Hunt:
@@ -105,7 +142,7 @@ class Hunt:
         best, quick = self.best, guarantee in ("valid", "quasi-minimal")
         best.offer(self.within, budget)
         if (empty := best.offer(np.zeros_like(self.within), budget)) is False:
-            self.ascent.size, self.ascent._quotas = 1, quotas(self.trial, self.ascent.within, 1)
+            self.ascent.rise(1)
         if empty:
             return
         if quick and best.members is not None and empty is False:
@@ -128,7 +165,10 @@ class Hunt:
             best.prune(budget)
             assert best.members is not None
             self._inside = Ascent(best, best.members)
-            self._inside.go(self.most, budget)
+            steps = _FIRST_ROUND
+            while not self._inside.over(self.most):
+                self._inside.go(self.most, budget, steps)
+                steps *= _GROWTH
 
     def _guess(self, budget: Budget) -> None:
         with suppress(OutOfBudget), budget.keeping_back(0.3):

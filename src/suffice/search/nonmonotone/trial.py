@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -95,6 +95,15 @@ class Trial(ABC):
         `again` counts the earlier calls of this search. It may raise `OutOfBudget`.
         """
         return iter(())
+
+    def sweep(
+        self, within: Bools, most: Callable[[], int], budget: Budget
+    ) -> Iterator[Bools | None] | None:
+        """Each subset that may have the property, in any order, if one pass over them is in reach.
+
+        Those above `most`, which may fall on the way, are left out. None in between is a pause.
+        """
+        return None
 
     def candidates(
         self, within: Bools, quota: Ints | None, avoided: Sequence[Bools], budget: Budget

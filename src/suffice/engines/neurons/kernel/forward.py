@@ -49,6 +49,20 @@ def prepare(net: Net, task: Task, p: Pass) -> None:
 
 
 @step
+def next_sums(net: Net, task: Task, fill: Floats, layer: int, p: Pass) -> int:
+    """From those of a layer after the first. Returns the work."""
+    sums, work = p.z[net.start[layer + 1] : net.start[layer + 2]], 0
+    copy(sums, net.bias[net.start[layer + 1] : net.start[layer + 2]])
+    for i in range(net.start[layer], net.start[layer + 1]):
+        live = p.member[i] if task.stay else 1 - p.member[i]
+        value = live * activated(p.z[i], net.leak[layer]) + (1 - live) * fill[i]
+        if value != 0:
+            add(sums, value, weights_of(net, layer, i))
+            work += len(sums) + CALL
+    return work
+
+
+@step
 def forward(net: Net, task: Task, row: int, p: Pass) -> None:
     """A neuron that is partly a member outputs a blend."""
     fill, sums = fill_of(task, row), p.z[net.start[1] : net.start[2]]
@@ -62,14 +76,7 @@ def forward(net: Net, task: Task, row: int, p: Pass) -> None:
         count += 1
     work = (count + 4) * (len(sums) + CALL)
     for layer in range(1, len(net.start) - 2):
-        sums = p.z[net.start[layer + 1] : net.start[layer + 2]]
-        copy(sums, net.bias[net.start[layer + 1] : net.start[layer + 2]])
-        for i in range(net.start[layer], net.start[layer + 1]):
-            live = p.member[i] if task.stay else 1 - p.member[i]
-            value = live * activated(p.z[i], net.leak[layer]) + (1 - live) * fill[i]
-            if value != 0:
-                add(sums, value, weights_of(net, layer, i))
-                work += len(sums) + CALL
+        work += next_sums(net, task, fill, layer, p)
     task.at[WORK] += work + 4 * len(p.z)
 
 
