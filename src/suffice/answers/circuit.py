@@ -109,6 +109,8 @@ class Circuit(AboutUnits):
         if self.units is None:
             return "\n".join([self._absence(), *self.notes])
         count = f"These {len(self.units):,} of {self._count(self.feature_count)}"
+        if len(self.units) == 1:
+            count = f"This 1 of {self._count(self.feature_count)} can"
         if self.units:
             lines = [f"{count} {self.claim}:", f"  {listed(self.units)}", self._strength()]
         else:
