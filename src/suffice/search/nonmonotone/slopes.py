@@ -15,6 +15,7 @@ _MEMORY = 0.35  # the weight of earlier slopes; without it, units that stand in 
 _STAKE = 0.6  # the share of the margin that one step may be expected to lose
 _GRUDGE = 0.9  # what is left, after a step, of the blame for a loss
 _NOTHING = 1e-6  # of the largest slope
+_MANY = 1000
 _REPAIRS = 3
 
 
@@ -45,16 +46,21 @@ class _Estimate:
 
     def __init__(self, slopes: Floats) -> None:
         self._mean, self._missed = slopes, np.zeros(len(slopes))
+        # Once a large set has lost the units that oppose the behaviour, it is so far from the
+        # model that what is left may merely imitate it. So these count too, less with each loss.
+        self._respect = float(len(slopes) > _MANY)
 
     @property
     def worth(self) -> Floats:
-        return np.where(self._missed > 0, np.maximum(self._mean, self._missed), self._mean)
+        worth = np.maximum(self._mean, -self._respect * self._mean) if self._respect else self._mean
+        return np.where(self._missed > 0, np.maximum(worth, self._missed), worth)
 
     def update(self, members: Bools, slopes: Floats, dropped: Bools) -> None:
         """`dropped` are those to blame for a loss. One may be saturated, and so flat when kept."""
         known = members | ~_idle(slopes)
         self._mean = np.where(known, _MEMORY * self._mean + (1 - _MEMORY) * slopes, self._mean)
         self._missed = np.maximum(_GRUDGE * self._missed, dropped * slopes / 2)
+        self._respect *= (0.5 if dropped.any() else 1) * (self._respect > 0.03)
 
 
 def grow(trial: Sloped, budget: Budget) -> Bools | None:
@@ -81,7 +87,7 @@ def thin(trial: Sloped, members: Bools, budget: Budget, finest: float) -> Iterat
         # Most of a large set does nothing, whatever the margin.
         least, most = (
             np.interp(math.log10(size), [1.5, 3.5], [0.05, 0.3]),
-            0.4 + 0.2 * (size > 1000),
+            0.4 + 0.2 * (size > _MANY),
         )
         step = math.ceil(boldness * size * np.clip(affordable / size, least, most))
         if step < finest * size:
