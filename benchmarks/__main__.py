@@ -25,6 +25,7 @@ from benchmarks import (  # noqa: E402
     reports,
     scopes,
     transformer_circuits,
+    survey,
     trees,
     workloads,
 )
@@ -41,6 +42,7 @@ SUITES = {
     "trees": lambda given: trees.run(given.workloads or workloads.NAMES, given.seed, given.rows),
     "other-trees": lambda given: trees.run(workloads.OTHERS, given.seed, given.rows),
     "everywhere": lambda given: everywhere.run(given.workloads or everywhere.NAMES, given.seed),
+    "survey": lambda given: survey.run(given.workloads, given.seed, given.commands),
     "linear": lambda given: linear.run(given.seed, given.rows),
     "diagrams": lambda given: diagrams.run(given.seed),
     "perceptrons": lambda given: perceptrons.run(given.seed),
@@ -79,6 +81,7 @@ parser.add_argument("--rows", type=int, default=10)
 parser.add_argument("--draws", type=int, default=5, help="of prompts, for heads and edges")
 parser.add_argument("--sweeps", type=int, default=5, help="draws on which the sweep runs in full")
 parser.add_argument("--peer-rows", type=int, default=4, help="of networks, for their slow peers")
+parser.add_argument("--commands", type=int, default=20, help="queries of the survey, as commands")
 parser.add_argument("--limit", type=float, default=60, help="seconds a row, for networks")
 parser.add_argument(
     "--onnx", nargs=2, action="append", default=[], metavar=("FILE", "RADIUS"), help="a network"
