@@ -24,8 +24,8 @@ from benchmarks import (  # noqa: E402
     records,
     reports,
     scopes,
-    transformer_circuits,
     survey,
+    transformer_circuits,
     trees,
     workloads,
 )

@@ -31,12 +31,12 @@ _ROWS, _MOST_IN_A_BATCH, _WORST = 3, 500, 15
 class Subject(NamedTuple):
     model: object
     rows: pd.DataFrame
-    data: pd.DataFrame | None = None  # for a model that needs a domain
+    data: pd.DataFrame | None = None  # It gives the domain.
 
 
 def _trees(name: str, seed: int) -> Subject:
     work = workloads.load(name, seed)
-    return Subject(work.model, pd.DataFrame(work.X_test))
+    return Subject(work.model, pd.DataFrame(work.X_test), pd.DataFrame(work.X_train[:5000]))
 
 
 def _scaled(estimator, table: str, seed: int) -> Subject:

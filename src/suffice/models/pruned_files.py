@@ -20,7 +20,9 @@ def as_json(layers: Layers) -> bytes:
     weights, biases = (
         [own.tolist() for own in part] for part in zip(*_filled(layers), strict=True)
     )
-    return json.dumps({"type": "mlp", "weights": weights, "biases": biases}, default=_spelled).encode()
+    return json.dumps(
+        {"type": "mlp", "weights": weights, "biases": biases}, default=_spelled
+    ).encode()
 
 
 def _spelled(number: Fraction) -> int | str:

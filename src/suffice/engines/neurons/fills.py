@@ -31,7 +31,9 @@ class Fill:
             sums, size = values[-1] @ weights + bias, sizes[-1] @ dense.sizes[at] + np.abs(bias)
             values.append(activated(sums, dense.leaks[at]))
             # A neuron that is surely off outputs exactly 0.
-            sizes.append(size * ((sums + dense.relative_error * size >= 0) | (dense.leaks[at] != 0)))
+            sizes.append(
+                size * ((sums + dense.relative_error * size >= 0) | (dense.leaks[at] != 0))
+            )
         # The magnitudes of each value's terms, of which its rounding is a share.
         self.values, self.reach = self._pooled(np.hstack(values)), self._pooled(np.hstack(sizes))
         if (fine := denominator_of(inputs)) is None or (mean and not dense.exact):

@@ -33,7 +33,7 @@ def thinned(linearised: Linearised, start: Bools, useful: Bools, budget: Budget)
             return
         flips = 4 + int(share * size)
         members = _flipped(members, useful, leads, effects, best, flips, bool(misses))
-        misses += not misses and np.count_nonzero(members) >= best
+        misses += not misses and int(members.sum()) >= best
         budget.spent += flips
 
 
