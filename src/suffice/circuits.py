@@ -68,7 +68,10 @@ class Circuits:
         coverage = self._subject.coverage
         claim = f"keep {coverage.behaviour} on {coverage.inputs}"
         claim += f", when every other {self._subject.units.noun} {coverage.removal}"
-        study = self._study("sufficient", claim, Experiment(self._pool(None), True, True, True))
+        experiment = Experiment(self._pool(None), True, True, True)
+        study = self._study(
+            "sufficient", claim, experiment, max_width=max_width, max_depth=max_depth
+        )
         width = len(self.units) if max_width is None else whole(max_width, "max_width")
         depth = len(self.units) if max_depth is None else whole(max_depth, "max_depth")
         claim_limits = {f"at most {width} a layer": max_width, f"at most {depth} layers": max_depth}
@@ -82,15 +85,16 @@ class Circuits:
 
         With `keep_layers`, no layer may be emptied.
         """
-        study = self._ablation(on, among)
-        study.claim += ", and leave no layer empty" * bool(keep_layers)
+        study = self._ablation(on, among, bool(keep_layers))
         return self._kind(study, self._widths - bool(keep_layers))
 
     def clamping(self, value: Any, *, among: Any = None) -> Kind:
         """Sets that change the behaviour on every input when they are held at this value."""
         experiment = Experiment(self._pool(among, INPUT), False, False, True, Clamp(value))
         claim = f"{self._change('every')}, when held at {value}"
-        return self._kind(self._study("clamping", claim, experiment), self._widths)
+        return self._kind(
+            self._study("clamping", claim, experiment, value=value, among=among), self._widths
+        )
 
     def patching(self, source: Any, *, among: Any = None) -> Kind:
         """Sets that give every input the prediction of `source`, when copied from its run."""
@@ -99,14 +103,17 @@ class Circuits:
         claim = (
             f"bring {coverage.behaviour} of the source to {coverage.inputs}, when copied from it"
         )
-        return self._kind(self._study("patching", claim, experiment), self._widths)
+        return self._kind(
+            self._study("patching", claim, experiment, source=source, among=among), self._widths
+        )
 
     def necessary(self, each: bool = False, *, among: Any = None) -> Kind:
         """Sets that meet every sufficient circuit; with `each`, every circuit of any one input."""
         pool, usual, coverage = self._pool(among), self._pool(None), self._subject.coverage
         inputs = f"any one of {coverage.inputs}" if each else coverage.inputs
         claim = f"meet every circuit that keeps {coverage.behaviour} on {inputs}"
-        study = self._study("necessary", claim, Experiment(pool, False, False, bool(each)))
+        experiment = Experiment(pool, False, False, bool(each))
+        study = self._study("necessary", claim, experiment, each=bool(each), among=among)
         circuits = partial(self._subject.trial, Experiment(usual, True, True, not each))
         return Kind(study, lambda: Necessity(circuits(), np.searchsorted(usual, pool)))
 
@@ -206,15 +213,20 @@ class Circuits:
             return f"{change} on {coverage.inputs}"
         return f"{change} on {'all' if on == 'every' else on} of {coverage.inputs}"
 
-    def _ablation(self, on: str, among: Any) -> Study:
+    def _ablation(self, on: str, among: Any, keep_layers: bool = False) -> Study:
         if on not in ("every", "some"):
             raise names.unknown(on, ["every", "some"], "on")
         experiment = Experiment(self._pool(among, INPUT), False, False, on == "every")
         claim = f"{self._change(on)}, when each {self._subject.coverage.removal}"
-        return self._study("ablation", claim, experiment)
+        claim += ", and leave no layer empty" * keep_layers
+        return self._study(
+            "ablation", claim, experiment, on=on, keep_layers=keep_layers, among=among
+        )
 
-    def _study(self, kind: str, claim: str, experiment: Experiment) -> Study:
-        return Study(self._subject, self._held_out, experiment, kind, claim)
+    def _study(self, kind: str, claim: str, experiment: Experiment, **options: Any) -> Study:
+        if options.get("among") is not None:  # It may be an iterator, which is spent.
+            options["among"] = self._subject.units.named(experiment.pool)
+        return Study(self._subject, self._held_out, experiment, kind, claim, options)
 
     def _kind(self, study: Study, widths: Ints, depth: int | None = None) -> Kind:
         def make() -> Trial:

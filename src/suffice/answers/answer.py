@@ -46,6 +46,7 @@ class Answer(ABC):
     noun: str = "column"  # "feature" where columns are grouped
     tolerance: float | None = None
     question: Question | None = None  # one object for a whole batch
+    unrecorded: str = "Use to_dict()."  # without a question: why, and the way out
     numbers: Floats | None = None  # the row that it is about, as the model's copy takes it
 
     @property
@@ -83,8 +84,8 @@ class Answer(ABC):
         With `proof`, a tree of splits is sought within the limits. If none is found, it warns.
         """
         if (question := self.question) is None:
-            raise SufficeError(f"This {type(self).__name__} has no record. Use to_dict().")
-        domain, usual = encoding.domain(self.domain), encoding.domain(self.usual_domain)
+            raise SufficeError(f"This {type(self).__name__} has no record. {self.unrecorded}")
+        domain, usual = self._domains()
         record = {
             "format": FORMAT,
             "version": VERSION,
@@ -111,6 +112,10 @@ class Answer(ABC):
         """Write the `record` to a file."""
         record = self.record(label, proof=proof, time_limit=time_limit, effort=effort)
         write_whole(path, [writing.line(record)])
+
+    def _domains(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The claim's and the usual one, as a record spells them."""
+        return encoding.domain(self.domain), encoding.domain(self.usual_domain)
 
     def _claim(self) -> dict[str, Any]:
         """All that the answer asserts. Its kind's function in `verification` checks each field."""

@@ -18,6 +18,7 @@ from suffice.errors import BadInput
 from suffice.files import write_whole
 from suffice.models.units import Unit, Units
 from suffice.readers import eap
+from suffice.records import encoding
 
 if TYPE_CHECKING:
     from suffice.models.pruned import PrunedNetwork
@@ -37,6 +38,14 @@ class AboutUnits(Answer):
     claim: str  # what a set does, as in "keep the prediction on each of the 20 given inputs"
     coverage: str
     passes: int
+    unrecorded: str = (
+        "Only what find, all, check and is_robust return has one. Ask one of those, or use "
+        "to_dict()."
+    )
+
+    def _domains(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        own = {} if self.domain is None else encoding.domain(self.domain)
+        return own, own
 
     def to_dict(self) -> dict[str, Any]:
         fields = {"answer": type(self).__name__.lower(), "kind": self.kind, **self.summary()}
@@ -78,6 +87,10 @@ class Circuit(AboutUnits):
 
     def _details(self) -> dict[str, Any]:
         return {"unit": self.noun, "notes": self.notes}
+
+    def _claim(self) -> dict[str, Any]:
+        names = "exists", "units", "guarantee", "lower_bound", "breaking_point"
+        return {name: getattr(self, name) for name in names}
 
     def plot(self, shape: Any = None, *, ax: Any = None) -> Any:
         """Draw it within its network on matplotlib axes, and return them."""
@@ -164,6 +177,9 @@ class CircuitVerdict(AboutUnits, Verdict):
 
     def _details(self) -> dict[str, Any]:
         return {"answer": "verdict", "witness": None if self.input is None else [self.input]}
+
+    def _claim(self) -> dict[str, Any]:
+        return {"holds": self.holds}
 
     def __str__(self) -> str:
         ruling = {True: "Proved.", False: "Refuted.", None: f"Undecided: {self.obstacle}."}

@@ -30,7 +30,7 @@ FOR_PROMPTS = (
 )
 FOR_NETWORKS = (
     *("everywhere", "threshold", "tolerance", "classes", "trust_pickle", "reference", "domain"),
-    *("radius", "pruned"),
+    *("radius", "pruned", "record"),
 )
 
 _PATH = click.Path(path_type=Path, readable=False)
@@ -142,7 +142,14 @@ def _check_usage(typed: dict[str, Any]) -> None:
         f"--kind {kind}": others | ({"robust", "robustness"} if kind != "ablation" else set())
     }
     if kind == "gnostic":
-        clashes["--kind gnostic"] |= {*QUESTIONS, *sizes, "everywhere", "radius", "pruned"}
+        clashes["--kind gnostic"] |= {
+            *QUESTIONS,
+            *sizes,
+            "everywhere",
+            "radius",
+            "pruned",
+            "record",
+        }
     if "everywhere" in typed:
         clashes["--global"] = {"rows"}
     criteria = {"kl": {"top"}, "top": {"per_prompt"}}
@@ -154,6 +161,7 @@ def _check_usage(typed: dict[str, Any]) -> None:
         robust = sizes | {"on", "keep_layers"}
         unused = {"check": sizes - {"size"}, "count": set(), "every": {"exactly"}}.get(name, robust)
         clashes[spelled(name)] = {*QUESTIONS, *FILES, *unused} - {name}
+        clashes[spelled(name)] |= {"record"} if name in ("count", "robustness") else set()
     for option, names in clashes.items():
         for name in sorted(names & typed.keys()):
             raise click.UsageError(f"{spelled(name)} does not go with {option}.")

@@ -16,6 +16,7 @@ from suffice.cli.circuit_prompts import open_transformer
 from suffice.cli.exits import Status
 from suffice.cli.messages import as_typed
 from suffice.cli.output import Printer
+from suffice.cli.recording import Recorder
 from suffice.engines.units.choose import names_a_transformer
 from suffice.errors import BadInput
 from suffice.files import replacing, write_whole
@@ -37,7 +38,8 @@ def answer(typed: dict[str, Any]) -> Status:
     _check_files(typed)
     for name in typed.keys() & {"check", "units", "among"}:
         typed[name] = _units(typed[name], name)
-    printer = Printer("json" if "as_json" in typed else "words", False, None)
+    recorder = Recorder(typed["record"], {}) if "record" in typed else None
+    printer = Printer("json" if "as_json" in typed else "words", False, recorder)
     circuits, read = (open_transformer if hooked else open_network)(typed)
     if isinstance(read.get("check"), Path):
         read["check"] = circuits.read_eap(read["check"])
@@ -54,7 +56,7 @@ def answer(typed: dict[str, Any]) -> Status:
 
 def _check_files(typed: dict[str, Any]) -> None:
     """Before the search, which may take long."""
-    written = [typed[name] for name in FILES if name in typed]
+    written = [typed[name] for name in (*FILES, "record") if name in typed]
     read = [Path(typed["model"]), typed.get("reference"), typed.get("domain")]
     files.check_paths(written, [*read, *tables(typed).values()])
     if "overwrite" not in typed:

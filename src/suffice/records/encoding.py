@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
@@ -18,6 +19,14 @@ _AS_THEY_ARE = frozenset([str, int, bool, type(None)])
 _LONGEST_DENOMINATOR = 10**4000  # Python refuses to write or read much longer integers.
 
 
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Rows that a claim is about. They are spelled only when a record is made."""
+
+    schema: Schema
+    values: Floats
+
+
 def encoded(value: Any) -> Any:
     if type(value) in _AS_THEY_ARE:  # the commonest, and so the first
         return value
@@ -25,6 +34,8 @@ def encoded(value: Any) -> Any:
         return [encoded(item) for item in value]
     if isinstance(value, Range | OneOf):
         return value.to_dict()
+    if isinstance(value, Table):
+        return [list(row(value.schema, own).values()) for own in value.values]
     if isinstance(value, Mapping):
         return {str(plain(key)): encoded(item) for key, item in value.items()}
     return plain(value)

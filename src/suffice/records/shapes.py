@@ -52,6 +52,7 @@ FLAG = Plain("true or false", lambda value: type(value) is bool)
 COUNT = Plain("a count", lambda value: type(value) is int and 0 <= value < 2**63)
 NUMBER = Plain("a finite number", _is_number)
 FRACTION = Plain('a fraction such as "3/4"', _is_fraction)
+EXACT = Plain("a number or a fraction", lambda value: _is_number(value) or _is_fraction(value))
 NAME = Plain("a name or a position", lambda value: type(value) in (str, int))
 VALUE = Plain("a number or text", lambda v: type(v) in (str, int, bool) or _is_number(v))
 HASH = Plain("a SHA-256 hash", lambda v: type(v) is str and re.fullmatch("[0-9a-f]{64}", v))
@@ -86,9 +87,7 @@ RECORD = {
     },
     "settings": {
         "threshold": Maybe(_THRESHOLD),
-        "tolerance": Maybe(
-            Plain("a number or a fraction", lambda v: _is_number(v) or _is_fraction(v))
-        ),
+        "tolerance": Maybe(EXACT),
         "classes": Maybe([VALUE]),
         "groups": [{"name": VALUE, "columns": [NAME], "observed": FLAG}],
         "radius": Maybe(Each(NUMBER)),

@@ -15,6 +15,7 @@ def line(record: dict[str, Any]) -> str:
     if len(text) >= LARGEST_RECORD:
         raise BadInput(
             f"This record would take {len(text) >> 20} MiB, and the limit is "
-            f"{LARGEST_RECORD >> 20} MiB. Save it without a proof, or use to_dict()."
+            f"{LARGEST_RECORD >> 20} MiB. Save it without a proof, ask about fewer inputs, or use "
+            "to_dict()."
         )
     return text + "\n"

@@ -20,13 +20,17 @@ from suffice.queries.context import Case, Draft, Result
 from suffice.records import checker, decoding, encoding
 from suffice.records.obligations import Unprovable, obligation
 from suffice.records.shapes import Misshapen
-from suffice.verification.findings import Findings
+from suffice.verification import domains
+from suffice.verification.findings import (
+    NEEDS_REFERENCE,
+    OUT_OF_TIME,
+    SEARCHED,
+    UNDECIDED,
+    Findings,
+)
 from suffice.verification.subjects import Subject
 
-SEARCHED = "Proved again by search."
 REPLAYED = "The model itself confirms it."
-OUT_OF_TIME = "Time ran out, or the search met a tie within rounding."
-NEEDS_REFERENCE = "Give the table that the record was made with as --reference, or reference=."
 _ROUNDINGS = 16
 
 
@@ -38,7 +42,7 @@ class Examination:
         self.context, self.decoder = subject.context, subject.decoder
         self.decision, self.features = self.context.decision, self.context.features
         self.note, self.require, self.budget = findings.note, findings.require, Budget(limits)
-        self._drafts: list[Draft[Any]] = []
+        self._findings, self._drafts = findings, list[Draft[Any]]()
         self.case = None if record["row"] is None else self._case()
         if self.case is None:
             self.domain = self.context.domains.everywhere("A claim without a row")
@@ -78,29 +82,8 @@ class Examination:
 
     def check_domain(self, domain: Domain | None = None) -> None:
         """`domain` is what the claim's own constraints make of the usual one."""
-        self.domain = domain = self.domain if domain is None else domain
-        given, derived = self.record["domain"], self.subject.from_data
-        each = [(given, encoding.domain(domain), "settings and constraints")]
-        if derived is not None:
-            each.append((self.record["usual_domain"] or given, derived, "data and the model"))
-        for stated, own, source in each:
-            if odd := [key for key in own | stated if own.get(key) != stated.get(key)]:
-                self.note(
-                    "domain", False, f"For {in_words(odd)}, it is not what the {source} give."
-                )
-        if narrow := self.subject.too_narrow:
-            lack = "it lacks a side of one of the model's splits, or one of its categories"
-            self.note("domain", False, f"For {in_words(narrow)}, {lack}.")
-        how = "It follows from the settings and the " + (
-            "data." if self.record["reference"] else "model."
-        )
-        if derived is None:
-            how = "Taken as the record states it. A reference would show whether it is the data's."
-        if stated_columns := self.record["settings"]["stated"]:
-            how += f" The writer chose the values of {in_words(stated_columns)}."
-        if domain.single_valued:
-            how += f" It allows only one value for {in_words(domain.single_valued)}."
-        self.note("domain", True, how)
+        self.domain = self.domain if domain is None else domain
+        domains.check(self.record, self.subject, self.domain, self._findings)
 
     def lacks_data(self, part: str, measure: str, free: Bools) -> bool:
         """Whether a count needs the writer's table, which was not given. If so, it says so."""
@@ -219,16 +202,11 @@ class Examination:
         self.confirm()
         if holds is None and main and self.certified:
             holds, how = True, "Shown by the proof alone."
-        if holds is False:
-            self.note(part, False, f"It is false that {said}.")
-        elif holds is None:
-            self.note(part, None, f"Whether {said} is open. {OUT_OF_TIME}")
-        else:
-            self.note(part, True, f"{said[:1].upper()}{said[1:]}. {how}")
+        self._findings.rule(part, holds, said, how)
 
     def leaves_open(self) -> None:
         self.witnesses(0)
-        self.note("claim", None, "The record leaves it undecided, so there is nothing to prove.")
+        self.note("claim", None, UNDECIDED)
 
     # The tree of splits
 

@@ -10,6 +10,10 @@ from typing import Any, NamedTuple
 from suffice.columns.values import show
 from suffice.errors import Undecided
 
+SEARCHED = "Proved again by search."
+OUT_OF_TIME = "Time ran out, or the search met a tie within rounding."
+NEEDS_REFERENCE = "Give the table that the record was made with as --reference, or reference=."
+UNDECIDED = "The record leaves it undecided, so there is nothing to prove."
 _STATUS = {True: "proved", False: "refuted", None: "unknown"}
 _MARK = {True: "holds", False: "FAILS", None: "open"}
 _RULING = {True: "verified", False: "rejected", None: "not fully checked"}
@@ -51,6 +55,15 @@ class Findings:
     def require(self, part: str, condition: object, otherwise: str) -> None:
         if not condition:
             self.note(part, False, otherwise)
+
+    def rule(self, part: str, holds: bool | None, said: str, how: str = SEARCHED) -> None:
+        """Note what a search found about the claim `said`."""
+        if holds is False:
+            self.note(part, False, f"It is false that {said}.")
+        elif holds is None:
+            self.note(part, None, f"Whether {said} is open. {OUT_OF_TIME}")
+        else:
+            self.note(part, True, f"{said[:1].upper()}{said[1:]}. {how}")
 
     def to_dict(self) -> dict[str, Any]:
         about = {"record": self.number, "label": self.label, "kind": self.kind}

@@ -11,9 +11,9 @@ from suffice.answers.wording import abridged, in_words, label
 from suffice.budget import Limits
 from suffice.columns.values import show
 from suffice.records.shapes import Misshapen
-from suffice.verification import contrasts, reasons, roles, shares, verdicts
-from suffice.verification.examination import NEEDS_REFERENCE, Examination
-from suffice.verification.findings import Findings
+from suffice.verification import circuits, contrasts, reasons, roles, shares, verdicts
+from suffice.verification.examination import Examination
+from suffice.verification.findings import NEEDS_REFERENCE, Findings
 from suffice.verification.subjects import Subjects
 
 Record = Mapping[str, Any]
@@ -46,7 +46,7 @@ def check_model(record: Record, subjects: Subjects, findings: Findings) -> None:
     findings.note("model", True, how)
 
 
-def _note_settings(settings: Record, findings: Findings) -> None:
+def note_settings(settings: Record, findings: Findings) -> None:
     """A radius of next to nothing makes any claim true, so the reader must be told."""
     told = [f"{name}: {own}" for name, own in in_force(settings).items()]
     told += abridged(
@@ -64,8 +64,6 @@ def _about_inputs(
     findings: Findings,
     limits: Limits,
 ) -> None:
-    check_model(record, subjects, findings)
-    _note_settings(record["settings"], findings)
     claim = record["claim"]
     if record["row"] is None and claim["prediction"] is not None and claim["kind"] != "rule":
         raise Misshapen("it has a prediction, and no row")
@@ -80,6 +78,10 @@ def _of_inputs(fields: Mapping[str, Any], check: Callable[[Examination], None]) 
     return Kind(fields, partial(_about_inputs, check))
 
 
+def _of_neurons(fields: Mapping[str, Any], check: Callable[[circuits.Retrial], None]) -> Kind:
+    return Kind(fields, partial(circuits.check, check))
+
+
 KINDS = {
     "reason": _of_inputs(reasons.FIELDS, reasons.check),
     "contrast": _of_inputs(contrasts.FIELDS, contrasts.check),
@@ -88,4 +90,7 @@ KINDS = {
     "audit": _of_inputs(verdicts.OF_AN_AUDIT, verdicts.check_audit),
     "share": _of_inputs(shares.FIELDS, shares.check),
     "roles": _of_inputs(roles.FIELDS, roles.check),
+    "circuit": _of_neurons(circuits.OF_A_CIRCUIT, circuits.check_circuit),
+    "circuit_check": _of_neurons(circuits.OF_A_CHECK, circuits.check_verdict),
+    "robust": _of_neurons(circuits.OF_ROBUSTNESS, circuits.check_verdict),
 }

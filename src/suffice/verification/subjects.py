@@ -59,6 +59,12 @@ class Subjects:
         parts = [record["model"], record["settings"], usual, record["reference"]]
         return self._build(json.dumps(parts))
 
+    def data(self, reading: Reading, reference: Mapping[str, Any] | None) -> Any:
+        """The writer's table, if there was one and it was given."""
+        if reference is None or self.table is None:
+            return None
+        return _checked_table(self.table, reading, schema_of(reading), reference)
+
     def _read_as(self, text: str) -> tuple[Reading, dict[str, Any]]:
         model = json.loads(text)
         table = _stand_in(model)
@@ -75,10 +81,8 @@ class Subjects:
     def _build_as(self, text: str) -> Subject:
         model, settings, usual, reference = json.loads(text)
         reading, _ = self._read(json.dumps(model))
-        schema = Schema(reading.columns, reading.shape, network=reading.shape is not None)
-        decoder, data = Decoder(schema), None
-        if reference is not None and self.table is not None:
-            data = _checked_table(self.table, reading, schema, reference)
+        schema, data = schema_of(reading), self.data(reading, reference)
+        decoder = Decoder(schema)
         decoder.require_every_column(usual, "domain")
         domain, radius = decoder.by_name(usual), settings["radius"]
         explainer = Explainer(
@@ -87,7 +91,7 @@ class Subjects:
             domain=domain,
             radius=radius and {schema.names[decoder.column(k)]: v for k, v in radius.items()},
             groups=_groups(settings["groups"]),
-            **_decision(reading, settings),
+            **decision_options(reading, settings),
         )
         context = explainer._context
         if encoding.encoded(context.decision.classes) != settings["classes"]:
@@ -100,6 +104,10 @@ class Subjects:
             return Subject(context, decoder, None, _too_narrow(context, stated))
         anew = Domains(context.schema, context.model.grid, context.data, stated, None, [])
         return Subject(context, decoder, encoding.domain(anew.usual), [])
+
+
+def schema_of(reading: Reading) -> Schema:
+    return Schema(reading.columns, reading.shape, network=reading.shape is not None)
 
 
 def _too_narrow(context: Context, stated: Mapping[Name, Any]) -> list[Name]:
@@ -160,7 +168,7 @@ def _groups(groups: list[dict[str, Any]]) -> dict[Any, Any]:
     return {g["name"]: Observed(g["columns"]) if g["observed"] else g["columns"] for g in groups}
 
 
-def _decision(reading: Reading, settings: Mapping[str, Any]) -> dict[str, Any]:
+def decision_options(reading: Reading, settings: Mapping[str, Any]) -> dict[str, Any]:
     """The `Explainer` refuses names for the classes that would swap the model's own."""
     given, classes = settings["threshold"], settings["classes"]
     threshold: Any = None

@@ -28,7 +28,8 @@ from suffice.records.shapes import (
     Misshapen,
 )
 from suffice.verification import sets
-from suffice.verification.examination import NEEDS_REFERENCE, REPLAYED, SEARCHED, Examination
+from suffice.verification.examination import REPLAYED, Examination
+from suffice.verification.findings import NEEDS_REFERENCE, SEARCHED
 
 FIELDS = {"prediction": PREDICTION, "features": [VALUE], "holds": Maybe(FLAG)}
 OF_A_RULE = FIELDS | {"conditions": Each(VALUES)}

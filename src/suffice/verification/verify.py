@@ -14,7 +14,7 @@ from suffice.errors import BadInput
 from suffice.records import reading
 from suffice.records.shapes import ANY, Misshapen, match
 from suffice.verification.findings import Findings, Rejected, Verification
-from suffice.verification.kinds import KINDS
+from suffice.verification.kinds import KINDS, check_model, note_settings
 from suffice.verification.subjects import Subjects, Unusable
 
 Records = str | os.PathLike[str] | Mapping[str, Any] | Iterable[Mapping[str, Any]]
@@ -87,4 +87,6 @@ def _examine(record: Any, subjects: Subjects, findings: Findings, limits: Limits
         )
     findings.kind, kind = name, KINDS[name]
     match(record["claim"], {"kind": ANY, **kind.fields}, "record.claim")
+    check_model(record, subjects, findings)
+    note_settings(record["settings"], findings)
     kind.check(record, subjects, findings, limits)

@@ -60,16 +60,18 @@ class Scope:
         self.given = None if inputs is None else schema.many(inputs)
         if self.given is None and radius is not None:
             raise BadInput("radius needs inputs to stay near. Give some, or leave radius out.")
+        self.data = None if data is None else schema.many(data).values
         self._domains: Domains | None = None
         if any(own is not None for own in (data, domain, radius)) or (
             schema.bits and inputs is None
         ):
-            seen = None if data is None else schema.many(data).values
-            self._domains = Domains(schema, dense.copy.model.grid, seen, domain, radius, [])
+            if not isinstance(domain, Domains):  # as a record gives them
+                domain = Domains(schema, dense.copy.model.grid, self.data, domain, radius, [])
+            self._domains = domain
             if self.given is not None:
-                self._domains.check(self.given)
+                domain.check(self.given)
             if self.given is None or radius is not None:
-                self._domains.require_bounds(dense.copy.model.smooth)
+                domain.require_bounds(dense.copy.model.smooth)
                 if self.listed is None:
                     load_kernels()
 

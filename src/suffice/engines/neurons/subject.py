@@ -23,7 +23,16 @@ from suffice.engines.neurons.searcher import load_kernels
 from suffice.engines.neurons.trial import ListedTrial
 from suffice.engines.units.black_box import BlackBox
 from suffice.engines.units.criteria import TOP, Judge, bind, for_rows
-from suffice.engines.units.subject import Clamp, Coverage, Experiment, Mean, Source, Subject
+from suffice.engines.units.subject import (
+    MEAN_OF_DATA,
+    Clamp,
+    Coverage,
+    Experiment,
+    Mean,
+    Setting,
+    Source,
+    Subject,
+)
 from suffice.errors import BadInput
 from suffice.models.exact import exact_number
 from suffice.models.units import INNER, INPUT, OUTPUT, Units
@@ -83,11 +92,16 @@ def _units(dense: Dense, chosen: Any) -> Units:
     return units
 
 
+def _same(first: Floats | None, second: Floats | None) -> bool:
+    return not (first is None or second is None) and np.array_equal(first, second, equal_nan=True)
+
+
 class NetworkSubject(Subject):
     def __init__(self, scope: Scope, units: Units, removed: Any, keeps: Any) -> None:
         self.scope, self.units = scope, units
         self.dense, self.decision = scope.dense, scope.decision
         self._removed, self._removal = self._read_removed(removed)
+        self._mean_of_own = isinstance(removed, str) and removed == "mean"
         self._set_keeps(keeps)
 
     def _set_keeps(self, keeps: Any) -> None:
@@ -127,6 +141,26 @@ class NetworkSubject(Subject):
             return coverage
         judge = self._judge(None)
         return coverage._replace(behaviour=judge.behaviour, measure=judge.measure, one_class=False)
+
+    @cached_property
+    def setting(self) -> Setting | str:
+        if self._keeps is not None:
+            return "Only a claim about the prediction has one. Leave keeps out, or use to_dict()."
+        scope, fill = self.scope, self._removed
+        inputs = None if scope.given is None else scope.given.values
+        domains = None if self.coverage.domain is None else scope.domains
+        data = None if domains is None else scope.data
+        removed: str | Floats = "zero" if fill.counterfactuals is None else fill.counterfactuals
+        if self._mean_of_own or (_same(fill.rows, inputs) and fill.counterfactuals is None):
+            removed = "mean"
+        elif fill.rows is not None and fill.counterfactuals is None:
+            if not _same(fill.rows, scope.data):
+                return (
+                    "It would have to hold the rows of Mean. Give the same rows as data, of which "
+                    "a record holds only a hash."
+                )
+            removed, data = MEAN_OF_DATA, scope.data
+        return Setting(self.decision, inputs, domains, removed, data)
 
     def _fill(self, experiment: Experiment) -> Fill:
         if isinstance(experiment.fill, Source):

@@ -6,13 +6,15 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from suffice.arrays import Bools, Ints
-from suffice.columns.domain import Domain
+from suffice.arrays import Bools, Floats, Ints
+from suffice.columns.domain import Domain, Domains
+from suffice.decisions.decision import Decision
 from suffice.models.units import Units
 from suffice.models.wiring import Wiring
 from suffice.search.nonmonotone.trial import Trial
 
 KEPT = "share of predictions kept"
+MEAN_OF_DATA = "mean of the reference"
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +61,16 @@ class Coverage(NamedTuple):
     loss: str | None = None  # the opposite of keeping the behaviour, where "change" would mislead
 
 
+class Setting(NamedTuple):
+    """All that a record needs to set a subject up again."""
+
+    decision: Decision
+    inputs: Floats | None
+    domains: Domains | None  # unless it is about the inputs alone
+    removed: str | Floats  # "zero", "mean", MEAN_OF_DATA, or counterfactuals
+    data: Floats | None  # where the domains or the mean stem from it
+
+
 class Subject(ABC):
     units: Units
     wiring: Wiring | None = None  # of a transformer
@@ -78,6 +90,14 @@ class Subject(ABC):
     @abstractmethod
     def reaching(self, inputs: Any, threshold: Any) -> Bools:
         """(inputs, units): whether the activation is at least the threshold. There may be none."""
+
+    @property
+    def setting(self) -> Setting | str:
+        """Or else why its answers have no record, and the way out."""
+        return (
+            "Only circuits of the neurons of a ReLU network have one. Keep to_dict(), and give its "
+            "units to check() to test them again."
+        )
 
     def extras(self, experiment: Experiment, members: Bools) -> dict[str, Any]:
         """Further fields of the `Circuit` for this set."""

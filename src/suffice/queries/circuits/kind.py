@@ -18,7 +18,7 @@ from suffice.columns import names
 from suffice.errors import BadInput
 from suffice.models.units import INNER
 from suffice.progress import searching
-from suffice.queries.circuits.study import Study
+from suffice.queries.circuits.study import Asked, Study
 from suffice.search.find import GUARANTEES
 from suffice.search.nonmonotone.find import Found, earned, find, find_exactly
 from suffice.search.nonmonotone.strata import Strata, breaking_points, combined
@@ -35,7 +35,7 @@ class Kind:
     """The sets of units that have one property. Each question takes `time_limit` and `effort`."""
 
     def __init__(self, study: Study, make: Callable[[], Trial]) -> None:
-        self._study, self._make = study, make
+        self._study, self._make, self.claim = study, make, study.claim
 
     def find(
         self,
@@ -89,6 +89,7 @@ class Kind:
             if holds is False and smaller is not None:
                 fields["units"] = study.named(smaller)
                 fields["note"] = f"A smaller set does so too: {listed(fields['units']) or 'none'}."
+        fields |= study.recorded("circuit_check", size=size, units=named)
         return study.verdict(trial, holds, claim, budget, **fields)
 
     def count(
@@ -110,7 +111,7 @@ class Kind:
                 sure, seen[strata.size] = sure + bool(holds), seen[strata.size] + 1
         smaller, pool = sum(seen[: strata.size]), int(np.count_nonzero(strata.within))
         upper = smaller + _subsets(pool, max(least, strata.size), strata.most)
-        claim = f"the number of {asked} that {self._study.claim}"
+        claim = f"the number of {asked.words} that {self._study.claim}"
         return self._study.count(trial, sure, upper, claim, budget)
 
     def all(
@@ -141,8 +142,8 @@ class Kind:
 
     def _sizes(
         self, size: str, at_most: Any, exactly: Any, sets: str = "set"
-    ) -> tuple[int, int, str]:
-        """The least and the most members, and the sets that are asked for in words."""
+    ) -> tuple[int, int, Asked]:
+        """The least and the most members, and the question."""
         if size not in GUARANTEES:
             raise names.unknown(size, GUARANTEES, "size")
         if at_most is not None and exactly is not None:
@@ -152,11 +153,15 @@ class Kind:
             sets = f"{size} {sets}"
         if exactly is not None:
             least = whole(exactly, "exactly")
-            return least, min(least, count), f"{sets} of exactly {least} {noun}s"
+            return (
+                least,
+                min(least, count),
+                Asked(size, None, least, f"{sets} of exactly {least} {noun}s"),
+            )
         if at_most is not None:
             most = whole(at_most, "at_most")
-            return 0, min(most, count), f"{sets} of at most {most} {noun}s"
-        return 0, count, f"{sets} of {noun}s"
+            return 0, min(most, count), Asked(size, most, None, f"{sets} of at most {most} {noun}s")
+        return 0, count, Asked(size, None, None, f"{sets} of {noun}s")
 
 
 def _subsets(pool: int, least: int, most: int) -> int:

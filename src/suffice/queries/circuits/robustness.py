@@ -18,9 +18,11 @@ def is_robust(study: Study, at_most: int, limits: Limits) -> CircuitVerdict:
     trial, budget = study.subject.trial(study.experiment), Budget(limits)
     found = find(trial, "valid", min(at_most, trial.size), budget)
     claim = f"removing at most {at_most} of the {study.units.noun}s {_unchanged(study)}"
+    fields = study.recorded("robust", at_most=at_most)
     if found.members is None:
-        return study.verdict(trial, None if found.exists is None else True, claim, budget)
-    fields, units = study.evidence(trial, found.members, True), study.named(found.members)
+        return study.verdict(trial, None if found.exists is None else True, claim, budget, **fields)
+    fields |= study.evidence(trial, found.members, True)
+    units = study.named(found.members)
     fields["note"] = f"Removing {listed(units)} does. {fields['note']}"
     return study.verdict(trial, False, claim, budget, units=units, **fields)
 

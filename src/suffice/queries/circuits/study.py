@@ -6,7 +6,7 @@ import math
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -16,12 +16,21 @@ from suffice.arrays import Bools, Ints
 from suffice.budget import Budget
 from suffice.engines.units.subject import KEPT, Experiment, Subject
 from suffice.models.units import Unit, Units
+from suffice.queries.circuits import recording
 from suffice.queries.circuits.necessity import Necessity
+from suffice.records.source import Question
 from suffice.search.nonmonotone.find import Found
 from suffice.search.nonmonotone.trial import Trial
 
 # Kept apart from the answers, since an experiment may hold the user's tensors.
 ORIGINS: WeakKeyDictionary[Circuit, Experiment] = WeakKeyDictionary()
+
+
+class Asked(NamedTuple):
+    size: str
+    at_most: int | None
+    exactly: int | None
+    words: str  # such as "minimal set of exactly 3 neurons"
 
 
 @dataclass
@@ -31,6 +40,7 @@ class Study:
     experiment: Experiment  # for necessary sets, their removal
     kind: str
     claim: str
+    options: dict[str, Any]  # of the kind, with which a record asks again
 
     @property
     def units(self) -> Units:
@@ -60,6 +70,16 @@ class Study:
         other = 0.0 if self._elsewhere is None else self._elsewhere.scoring_seconds
         return budget.keeping_back(min((trial.scoring_seconds + other) / budget.seconds_left, 0.9))
 
+    @cached_property
+    def _question(self) -> Question | str:
+        return recording.question(self.subject, self.kind, self.options)
+
+    def recorded(self, kind: str, **asked: Any) -> dict[str, Any]:
+        """The fields with which an answer saves itself, as this kind of claim."""
+        if isinstance(own := self._question, str):
+            return {"unrecorded": own}
+        return {"question": Question(own.source, kind, own.options | asked)}
+
     def _basics(self, trial: Trial | None, budget: Budget) -> dict[str, Any]:
         coverage = self.subject.coverage
         return {
@@ -73,7 +93,7 @@ class Study:
         }
 
     def circuit(
-        self, trial: Trial, found: Found, budget: Budget, complete: bool, asked: str
+        self, trial: Trial, found: Found, budget: Budget, complete: bool, asked: Asked
     ) -> Circuit:
         fields: dict[str, Any] = {"units": None}
         if (members := found.members) is not None:
@@ -90,8 +110,11 @@ class Study:
             interrupted=found.interrupted,
             complete=complete,
             claim=self.claim,
-            asked=asked,
+            asked=asked.words,
             among=self.units,
+            **self.recorded(
+                "circuit", size=asked.size, at_most=asked.at_most, exactly=asked.exactly
+            ),
             **fields,
             **self._basics(trial, budget),
         )
