@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from pathlib import Path
 
 import circuit_reference as truth
@@ -205,3 +206,14 @@ def test_the_command_writes_files(run):
     assert Path("c.png").read_bytes().startswith(b"\x89PNG")
     pruned = json.loads(Path("c.json").read_text())
     assert pruned == {**XOR, "weights": [[[1, 1], [1, 1]], [["1/2", -1]]], "biases": [[0, -1], [0]]}
+
+
+def test_a_missing_extra_names_its_libraries(model, tmp_path, monkeypatch):
+    """And never suffice itself, which is not on PyPI."""
+    pruned = suffice.Circuits(model, ROWS).sufficient().find().pruned()
+    for name in "onnx", "torch":
+        monkeypatch.setitem(sys.modules, name, None)
+    with pytest.raises(suffice.BadInput, match=r"pip install onnx$"):
+        pruned.save(tmp_path / "pruned.onnx")
+    with pytest.raises(suffice.UnsupportedModel, match=r'pip install torch "transformers>=5"$'):
+        suffice.Circuits("gpt2", ["A prompt"])

@@ -13,7 +13,7 @@ from suffice.answers.circuit import Circuit, CircuitVerdict, Count
 from suffice.arrays import Ints
 from suffice.budget import CIRCUIT_TIME_LIMIT, Limits
 from suffice.columns import names
-from suffice.engines.units.choose import subject_for
+from suffice.engines.choose_subject import subject_for
 from suffice.engines.units.subject import Clamp, Experiment, Mean, Source
 from suffice.errors import BadInput
 from suffice.models.units import INNER, INPUT, OUTPUT, Unit

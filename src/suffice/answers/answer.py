@@ -170,9 +170,7 @@ class SetAnswer(Answer):
 
     @property
     def status(self) -> str:
-        if not self.exists:
-            return "unknown" if self.exists is None else "impossible"
-        return "proved" if self.complete else "partial"
+        return status_of_a_set(self.exists, self.complete)
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -218,6 +216,12 @@ class SetAnswer(Answer):
         elif not self.complete and self.guarantee != "valid":
             text += f" A smaller {thing} may exist."
         return text
+
+
+def status_of_a_set(exists: bool | None, complete: bool) -> str:
+    if not exists:
+        return "unknown" if exists is None else "impossible"
+    return "proved" if complete else "partial"
 
 
 def jsonable(value: Any) -> Any:

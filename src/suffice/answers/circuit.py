@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from suffice.answers import circuit_plots
-from suffice.answers.answer import Answer, jsonable
+from suffice.answers.answer import Answer, jsonable, status_of_a_set
 from suffice.answers.verdict import Verdict
 from suffice.answers.wording import abridged
 from suffice.errors import BadInput
@@ -75,9 +75,7 @@ class Circuit(AboutUnits):
 
     @property
     def status(self) -> str:
-        if not self.exists:
-            return "unknown" if self.exists is None else "impossible"
-        return "proved" if self.complete else "partial"
+        return status_of_a_set(self.exists, self.complete)
 
     def summary(self) -> dict[str, Any]:
         names = "exists", "guarantee", "lower_bound", "breaking_point", "score", "held_out_score"

@@ -10,14 +10,14 @@ from suffice.answers.answer import Answer
 from suffice.answers.circuit import Circuit
 from suffice.circuits import Circuits
 from suffice.cli import files
-from suffice.cli.circuit import FILES, FOR_NETWORKS, FOR_PROMPTS, KINDS, spelled
 from suffice.cli.circuit_network import open_network, tables
 from suffice.cli.circuit_prompts import open_transformer
+from suffice.cli.circuit_usage import FILES, FOR_NETWORKS, FOR_PROMPTS, KINDS, spelled
 from suffice.cli.exits import Status
 from suffice.cli.messages import as_typed
 from suffice.cli.output import Printer
 from suffice.cli.recording import Recorder
-from suffice.engines.units.choose import names_a_transformer
+from suffice.engines.choose_subject import names_a_transformer
 from suffice.errors import BadInput
 from suffice.files import replacing, write_whole
 from suffice.pictures.canvas import pyplot

@@ -13,7 +13,7 @@ import pandas as pd
 from suffice.circuits import Circuits, HeldOut
 from suffice.cli.circuit_network import row_numbers, tables
 from suffice.cli.tables import read_table
-from suffice.engines.units.choose import require_transformers
+from suffice.engines.choose_subject import require_transformers
 from suffice.engines.units.criteria import KL, TOP, LogitDifference
 from suffice.engines.units.subject import Mean
 from suffice.errors import BadInput

@@ -23,8 +23,9 @@ _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 def commands() -> None:
     """Prove which columns force a model's prediction, and what flips it.
 
-    MODEL is a file saved by skops, XGBoost, LightGBM or CatBoost, or a diagram, perceptron or
-    network in JSON. DATA is a CSV, TSV, xlsx or Parquet table of the rows to explain.
+    MODEL is a file saved by skops, XGBoost, LightGBM or CatBoost; a network in ONNX; or a
+    diagram, perceptron or network in JSON. DATA is a CSV, TSV, xlsx or Parquet table of the rows
+    to explain.
 
     Exit status: 0 answered, 1 a checked claim is refuted, 2 bad input or usage, 3 some answer is
     incomplete.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from suffice.errors import BadInput
 from suffice.files import replacing
 from suffice.models import pruned_files
 from suffice.models.network import activated
+from suffice.optional import require_installed
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -51,9 +51,8 @@ class PrunedNetwork:
                 "A file would lack the pipeline's steps before the network. Use the pruned "
                 "network in Python, or find the circuit in the network alone."
             )
-        elif importlib.util.find_spec("onnx") is None:
-            raise BadInput("Writing this file needs onnx. Run: pip install 'suffice[onnx]'")
         else:
+            require_installed("Writing this file", "onnx")
             content = pruned_files.as_onnx(layers, self.leaks)
         with replacing(path) as draft:
             draft.write_bytes(content)

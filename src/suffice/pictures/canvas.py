@@ -6,6 +6,7 @@ import textwrap
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from suffice.errors import BadInput
+from suffice.optional import require_installed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,10 +25,9 @@ class Caption(NamedTuple):
 
 
 def pyplot() -> Any:
-    try:
-        import matplotlib.pyplot as plt
-    except ImportError as error:
-        raise BadInput("Plots need matplotlib. Run: pip install matplotlib") from error
+    require_installed("A plot", "matplotlib.pyplot")
+    import matplotlib.pyplot as plt
+
     return plt
 
 

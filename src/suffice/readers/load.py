@@ -15,17 +15,12 @@ import numpy as np
 
 from suffice.errors import BadInput, SufficeError, UnsupportedModel
 from suffice.models.bits import BitModel
+from suffice.optional import require_installed
 from suffice.readers import files, float32, from_json, reference
 from suffice.readers.reading import Reading
 from suffice.readers.refusals import Damaged, unknown_kind
 
-# From the name that is imported to the name that is installed.
-_LIBRARIES = {
-    "catboost": "catboost",
-    "lightgbm": "lightgbm",
-    "sklearn": "scikit-learn",
-    "xgboost": "xgboost",
-}
+_LIBRARIES = "catboost", "lightgbm", "sklearn", "xgboost"
 # By the module in which scikit-learn defines a class.
 _LINEAR = ("sklearn.discriminant_analysis", "sklearn.linear_model", "sklearn.svm")
 _WRAPPERS = (
@@ -137,24 +132,13 @@ def _read_file(path: Path, table: Any, shape: Any, trust_pickle: bool) -> Readin
 
 def _reader(library: str) -> Any:
     """Imported on demand, since each library takes a second or so."""
-    require_installed(library, _LIBRARIES[library])
+    require_installed("Reading this model", library, error=UnsupportedModel)
     return importlib.import_module(f"suffice.readers.from_{library}")
 
 
 def _onnx_reader() -> Any:
-    for library in "onnx", "onnxruntime":
-        require_installed(library, "'suffice[onnx]'")
+    require_installed("Reading this model", "onnx", "onnxruntime", error=UnsupportedModel)
     return importlib.import_module("suffice.readers.networks.from_onnx")
-
-
-def require_installed(library: str, package: str) -> None:
-    try:
-        importlib.import_module(library)
-    except (ImportError, OSError, ValueError) as error:
-        raise UnsupportedModel(
-            f"Reading this model needs {library}, which cannot be imported ({cause(error)}). "
-            f"Install it with: pip install {package}"
-        ) from error
 
 
 def cause(error: Exception) -> str:

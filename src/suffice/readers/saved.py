@@ -17,6 +17,7 @@ from sklearn.tree._tree import Tree
 
 from suffice.columns.names import listed
 from suffice.errors import BadInput, UnsupportedModel
+from suffice.optional import require_installed
 from suffice.readers import files
 from suffice.readers.nodes import Nodes, assemble
 from suffice.readers.refusals import require
@@ -79,8 +80,7 @@ def load(path: Path, kind: str, data: bytes) -> Any:
             model = joblib.load(io.BytesIO(data)) if kind == files.PICKLE else _skops(path, data)
         except ImportError as error:
             raise UnsupportedModel(
-                f"{path} needs {error.name or 'a module'}, which cannot be imported. "
-                f"Install it{' with: pip install skops' if error.name == 'skops' else '.'}"
+                f"{path} needs {error.name or 'a module'}, which cannot be imported. Install it."
             ) from error
     for tree in _trees_inside(model):
         _check(tree)
@@ -89,6 +89,7 @@ def load(path: Path, kind: str, data: bytes) -> Any:
 
 def _skops(path: Path, data: bytes) -> Any:
     _require_modest_size(path, data)
+    require_installed(f"Reading {path}", "skops", error=UnsupportedModel)
     import skops
     import skops.io
 

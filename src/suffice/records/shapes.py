@@ -47,7 +47,6 @@ def word(*words: str) -> Plain:
 
 
 ANY = Plain("anything", lambda value: True)
-NULL = Plain("null", lambda value: value is None)
 FLAG = Plain("true or false", lambda value: type(value) is bool)
 COUNT = Plain("a count", lambda value: type(value) is int and 0 <= value < 2**63)
 NUMBER = Plain("a finite number", _is_number)

@@ -15,7 +15,7 @@ from suffice.answers.settings import in_force
 from suffice.answers.wording import abridged, in_words, label
 from suffice.columns.column import Name
 from suffice.columns.values import OneOf, Values, show
-from suffice.errors import BadInput
+from suffice.optional import require_installed
 from suffice.queries.constraints import Distance
 from suffice.reports.entries import OPEN
 from suffice.reports.findings import Findings
@@ -37,10 +37,9 @@ class Feature(NamedTuple):
 
 
 def template() -> Template:
-    try:
-        import jinja2
-    except ImportError as error:
-        raise BadInput("A report needs jinja2. Run: pip install jinja2") from error
+    require_installed("A report", "jinja2")
+    import jinja2
+
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, lstrip_blocks=True
     )

@@ -12,6 +12,7 @@ from suffice.cli.tables.header import is_numbered, is_unnamed, wrong_width
 from suffice.columns.column import Name
 from suffice.columns.names import match
 from suffice.errors import BadInput
+from suffice.optional import require_installed
 
 _BUFFER_BYTES = 2**16  # for each column; without one, a whole row group is read at once
 
@@ -54,12 +55,11 @@ def holds_integers(path: Path, name: Name) -> bool:
 
 
 def arrow(doing: str) -> Any:
-    try:
-        import pyarrow as pa  # type: ignore[import-untyped, unused-ignore]
-        import pyarrow.json  # type: ignore[import-untyped, unused-ignore]
-        import pyarrow.parquet  # type: ignore[import-untyped, unused-ignore]
-    except ImportError as error:
-        raise BadInput(f"{doing} Parquet needs pyarrow. Run: pip install pyarrow") from error
+    require_installed(f"{doing} Parquet", "pyarrow")
+    import pyarrow as pa  # type: ignore[import-untyped, unused-ignore]
+    import pyarrow.json  # type: ignore[import-untyped, unused-ignore]
+    import pyarrow.parquet  # type: ignore[import-untyped, unused-ignore]
+
     return pa
 
 

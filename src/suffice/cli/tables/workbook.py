@@ -14,6 +14,7 @@ from suffice.cli.tables.cells import Piece, Row, is_blank, read_in_pieces, spell
 from suffice.cli.tables.header import HEAD, find_start, is_unnamed, locate
 from suffice.columns.column import Name
 from suffice.errors import BadInput
+from suffice.optional import require_installed
 
 MOST_UNPACKED_BYTES = 2**30
 
@@ -30,8 +31,6 @@ def _next(pieces: Iterator[Piece]) -> Piece | None:
             return next(pieces, None)
         except BadInput:
             raise
-        except ImportError as error:
-            raise BadInput("Reading xlsx needs openpyxl. Run: pip install openpyxl") from error
         except Exception as error:  # Damage surfaces as zip, XML, key, type and value errors.
             raise BadInput(
                 f"The file is damaged, encrypted or not an xlsx workbook ({error}). "
@@ -71,6 +70,7 @@ def _read(file: BinaryIO, names: Sequence[Name], text: Collection[Name]) -> Iter
 
 def _sheets(file: BinaryIO, *, results: bool) -> list[Any]:
     """The visible sheets, with formulas as written or as their saved results."""
+    require_installed("Reading xlsx", "openpyxl")
     import openpyxl  # type: ignore[import-untyped, unused-ignore]
 
     book = openpyxl.load_workbook(file, read_only=True, data_only=results)

@@ -10,7 +10,7 @@ from typing import Any
 
 from suffice.engines.units.subject import Subject
 from suffice.errors import UnsupportedModel
-from suffice.readers.load import require_installed
+from suffice.optional import require_installed
 
 _HOOK_OPTIONS = "tokenizer", "positions", "scored", "batch_size"
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
@@ -45,8 +45,7 @@ def subject_for(model: Any, inputs: Any, units: Any, **options: Any) -> Subject:
 
 
 def require_transformers() -> None:
-    for library in "torch", "transformers":
-        require_installed(library, "'suffice[transformers]'")
+    require_installed("A transformer", "torch", "transformers", error=UnsupportedModel)
 
 
 def names_a_transformer(model: Any) -> bool:
