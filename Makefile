@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench
+.PHONY: demo test soak bench
 
 demo: .venv/installed
 	@$(BIN)/suffice demo
@@ -14,6 +14,9 @@ test: .venv/installed-test
 	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy src
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2
+
+soak: .venv/installed-test
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONPATH=tests $(BIN)/python -m soak $(SOAK)
 
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks

@@ -147,3 +147,23 @@ def assert_true_when_cut_short(kind, family, efforts):
             assert_true(kind.find(size, effort=effort), family)
         count = kind.count(effort=effort)
         assert count.lower <= len(family) <= count.upper
+
+
+def assert_nothing_false(kind, family, pool, random, effort):
+    """Each question once, where it may stay undecided."""
+    size, k = random.choice(SIZES), random.randint(0, len(pool))
+    right, at_most = having(family, size), random.choice([None, k])
+    within = {own for own in right if at_most is None or len(own) <= at_most}
+    assert_true(kind.find(size, at_most, effort=effort), family, at_most)
+    count = kind.count(size, at_most, effort=effort)
+    assert count.lower <= len(within) <= count.upper
+    every = kind.all(size, at_most, effort=effort)
+    listed = [frozenset(own.units) for own in every]
+    assert len(set(listed)) == len(listed)
+    assert set(listed) == within if every.complete else set(listed) <= within
+    exact = {own for own in right if len(own) == k}
+    found = kind.find(size, exactly=k, effort=effort)
+    assert found.exists in (None, bool(exact))
+    assert not found.exists or frozenset(found.units) in exact
+    for own in random.sample(pool, k), *random.sample(sorted(map(sorted, family)), bool(family)):
+        assert kind.check(own, size, effort=effort).holds in (None, frozenset(own) in right)

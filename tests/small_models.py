@@ -48,20 +48,21 @@ class Recipe:
     seed: int = 0
 
 
+CHOICES = {
+    "classes": [2, 3, 2, 4],
+    "columns": [4, 3, 4, 1, 2],
+    "trees": [4, 6, 2, 1, 3, 10],
+    "depth": [3, 2, 4, 1],
+    "rows": [60, 24, 150],
+    "pool": list(POOLS),
+    "gaps": [False, True],
+    "leaves": ["fitted", "fitted", *LEAVES],
+}
+
+
 def recipes(kind):
-    return st.builds(
-        Recipe,
-        kind=st.just(kind),
-        classes=st.sampled_from([2, 3, 2, 4]),
-        columns=st.sampled_from([4, 3, 4, 1, 2]),
-        trees=st.sampled_from([4, 6, 2, 1, 3, 10]),
-        depth=st.sampled_from([3, 2, 4, 1]),
-        rows=st.sampled_from([60, 24, 150]),
-        pool=st.sampled_from(list(POOLS)),
-        gaps=st.booleans(),
-        leaves=st.sampled_from(["fitted", "fitted", *LEAVES]),
-        seed=st.integers(0, 2**31 - 1),
-    )
+    drawn = {name: st.sampled_from(own) for name, own in CHOICES.items()}
+    return st.builds(Recipe, kind=st.just(kind), **drawn, seed=st.integers(0, 2**31 - 1))
 
 
 def single(x):

@@ -96,8 +96,26 @@ def test_nothing_false_on_awkward_weights(weights, seed):
     random = Random(seed)
     widths = [3, *random.choice([[6], [4, 3], [2, 3, 2]]), random.choice([1, 3])]
     circuits, world, source = float_world(seed, widths, random.choice([1, 4]), weights)
-    kind, family, _ = drawn_kind(random, circuits, world, random.choice(KINDS), source)
+    kind, family, pool = drawn_kind(random, circuits, world, random.choice(KINDS), source)
     truth.assert_true_when_cut_short(kind, family, [0, 3, 20, 10**6])
+    truth.assert_nothing_false(kind, family, pool, random, random.choice([2, 10, 60, 10**6]))
+
+
+@settings(max_examples=8, deadline=None, derandomize=True)
+@given(seeds)
+def test_nothing_false_on_larger_networks(seed):
+    random = Random(seed)
+    hidden = random.choice([[11], [6, 5], [3, 8], [8, 3], [4, 3, 4]])
+    widths, count = [4, *hidden, random.choice([1, 3])], random.choice([1, 3, 40])
+    circuits, world, source = float_world(seed, widths, count, random.choice(WEIGHTS))
+    name, options = random.choice(KINDS[:5]), {"value": random.choice([1, -1]), "source": source}
+    kind, family = (
+        truth.kind_of(circuits, name, **options),
+        world.family(name, world.hidden, **options),
+    )
+    truth.assert_true_when_cut_short(kind, family, [random.randrange(200), 10**6])
+    count = kind.count(effort=10**6)
+    assert count.lower <= len(family) <= count.upper
 
 
 @pytest.mark.parametrize("name", KINDS[:5])

@@ -57,7 +57,7 @@ def test_discrete_domains_match_exhaustive_search(kind, seed):
         Explainer(model, data, domain=DOMAIN, **options),
         options.get("tolerance"),
     )
-    for effort in None, seed * 5:
+    for effort in None, seed % 7 * 5:
         check_everything(
             explainer, points, predict(points), features, tolerance or 0, Random(seed), effort
         )

@@ -16,6 +16,7 @@ from suffice import UnsupportedModel
 
 FEWER = settings(max_examples=settings().max_examples // 6)
 MEMBERS = LAST | {"svm": LinearSVC(random_state=0), "weak": LogisticRegression(C=0.02)}
+VOTES = ["forest histogram", "xgboost lightgbm forest", "linear forest", "linear weak xgboost"]
 
 
 def member(name, seed):
@@ -42,9 +43,7 @@ def test_calibrated_folds(name, method, seed, setting):
     check(model, seed, setting, sloping=name == "svm")
 
 
-@pytest.mark.parametrize(
-    "names", ["forest histogram", "xgboost lightgbm forest", "linear forest", "linear weak xgboost"]
-)
+@pytest.mark.parametrize("names", VOTES)
 @FEWER
 @given(seed=SEEDS, setting=SETTINGS)
 def test_soft_votes(names, seed, setting):

@@ -153,6 +153,7 @@ def on_every_kind(test):
     def run(kind, data):
         test(*data.draw(trials(kind, test.__name__)))
 
+    run.check = test
     return run
 
 

@@ -1,0 +1,1 @@
+"""Damaged, oversized and deeply nested files, read in a process whose memory is capped."""
