@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test soak bench
+.PHONY: demo test soak fuzz bench
 
 demo: .venv/installed
 	@$(BIN)/suffice demo
@@ -15,8 +15,8 @@ test: .venv/installed-test
 	$(BIN)/mypy src
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2
 
-soak: .venv/installed-test
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONPATH=tests $(BIN)/python -m soak $(SOAK)
+soak fuzz: .venv/installed-test
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONPATH=tests $(BIN)/python -m $@ $(OPTIONS)
 
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks

@@ -4,6 +4,7 @@ from fractions import Fraction
 from itertools import chain, combinations
 
 import numpy as np
+from scipy.special import expit
 
 SIZES = "valid", "quasi-minimal", "irreducible", "minimal", "smallest"
 KINDS = "sufficient", "ablation", "ablation_some", "clamping", "patching", "necessary", "each"
@@ -37,7 +38,8 @@ def as_bits(scores):
 
 
 def as_class(scores):
-    return scores > 0 if scores.shape[1] == 1 else scores.argmax(axis=1)[:, None]
+    """As scikit-learn has it, whose sigmoid rounds the least scores to a tie."""
+    return expit(scores) > 0.5 if scores.shape[1] == 1 else scores.argmax(axis=1)[:, None]
 
 
 class World:

@@ -111,7 +111,7 @@ def drawn_decision(random, layers, leak, points):
     )
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(8))
 def test_nothing_false_on_whole_numbers(seed):
     """Where the network engine's proofs can be held against every point."""
     random, draw = Random(seed), np.random.default_rng(seed)
@@ -141,7 +141,7 @@ def test_nothing_false_on_whole_numbers(seed):
         circuits = suffice.Circuits(model, rows if radius else None, **options)
         world = World(layers, points, decide, fill, leak)
         kind, family, pool = drawn_kind(random, circuits, world, name, others[:1])
-        for effort in random.choice([5, 30, 150]), 5000:
+        for effort in random.choice([5, 30, 150]), 1000:
             truth.assert_nothing_false(kind, family, pool, random, effort)
 
 

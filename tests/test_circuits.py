@@ -214,6 +214,22 @@ def test_tolerances_and_thresholds(seed):
             truth.assert_every_question(truth.kind_of(circuits, name), family, world.hidden, random)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_float32_sums_that_cancel_in_a_hidden_layer(seed):
+    """Their rounding is far larger than anything that the last layer shows."""
+    draw = np.random.default_rng(seed)
+    (first, _), (last, bias) = draw_layers(draw, [3, 5, 3], "float32")
+    last[0] = 0
+    offset = [3e6, 3e6, 1e6, 1e3][seed % 4]
+    layers = [(first, -offset * first.sum(axis=0)), (last, bias)]
+    model, rows = as_mlp(layers), draw.normal(offset, 1, (30, 3)).astype(np.float32)
+    kind = suffice.Circuits(model, rows).ablation("some")
+    for neuron in range(5):
+        rest = as_mlp([layers[0], (last * (np.arange(5) != neuron)[:, None], bias)])
+        changes = (rest.predict(rows) != model.predict(rows)).any()
+        assert kind.check([(1, neuron)]).holds in (None, changes)
+
+
 def test_a_leaky_torch_network():
     import torch
 

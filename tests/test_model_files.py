@@ -13,8 +13,9 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from catboost import CatBoostClassifier
 from test_readers import CLASSIFIERS, OTHERS, assert_faithful, cat, fitted, lgbm, table, walk
-from zoo import ZOO
+from zoo import CATBOOST, ZOO
 
 from suffice.errors import BadInput, SufficeError, UnsupportedModel
 from suffice.readers import files
@@ -108,6 +109,14 @@ def test_early_stopping_follows_the_interface_that_saved_the_file(tmp_path):
     with pytest.raises(UnsupportedModel, match=rf"stopped early.*deployed.*booster\[:{best}\]"):
         read(save(model.get_booster(), "json", tmp_path))
     assert_faithful(read(save(model.get_booster()[:best], "json", tmp_path)), model.predict, X)
+
+
+def test_a_catboost_leaf_without_a_weight_never_reaches_the_loader(tmp_path):
+    model = CatBoostClassifier(2, depth=2, grow_policy="Depthwise", **CATBOOST)
+    path = save(model.fit(np.arange(40).reshape(20, 2), np.arange(20) // 10), "json", tmp_path)
+    path.write_text(re.sub(r'"weight":\s*[\d.]+', '"weight":null', path.read_text(), count=1))
+    with pytest.raises(BadInput, match="a leaf has no weight"):
+        read(path)
 
 
 def test_files_survive_an_editor(tmp_path):

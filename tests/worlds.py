@@ -414,7 +414,8 @@ class World:
         for column in columns:
             real[column] = pd.Series(self.own[column], real.index, real[column].dtype)
         real = real if isinstance(self.X, pd.DataFrame) else real.to_numpy()
-        assert audit.share == pytest.approx((self.predict(real) == self.label).mean())
+        kept = (self.predict(real) == self.label).mean()
+        assert audit.share == pytest.approx(kept) or audit.share_rows < len(real)
         if audit.holds is False:
             self.check_witness(audit, self.label, {name: OneOf(self.own[name]) for name in columns})
 

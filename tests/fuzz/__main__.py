@@ -1,6 +1,7 @@
 """Each file must be read or refused, soon and in one line. Anything else is reported."""
 
 import os
+import re
 import resource
 import signal
 import sys
@@ -34,7 +35,7 @@ def outcome(name, number, folder):
     try:
         read(path)
     except SufficeError as error:
-        unclear = "\n" in str(error) or len(str(error)) > 1000 or "memory than" in str(error)
+        unclear = len(str(error)) > 1000 or re.search(r"\n|memory than|alloc", str(error))
         return f"unclear: {error!s:.300}" if unclear else "refused"
     except Exception:
         return traceback.format_exc(-3)[-1500:]
@@ -72,10 +73,10 @@ def outcomes(name, numbers, folder):
 @click.option("--only", multiple=True, type=click.Choice([*SAMPLES, *HOSTILE]))
 @click.option("--seed", type=int, help="Of the first file; by default a fresh one.")
 def main(files, only, seed):
-    warnings.simplefilter("ignore")
+    warnings.showwarning = lambda *_: None
     seed, failures = SystemRandom().randrange(10**9) if seed is None else seed, 0
     with tempfile.TemporaryDirectory() as folder:
-        for name in only or [*SAMPLES, *HOSTILE]:
+        for name in only or [*(SAMPLES if files else ()), *HOSTILE]:
             if name in SAMPLES:  # It must be read as it is, which also loads its library.
                 (path := Path(folder, "file")).write_bytes(SAMPLES[name].make())
                 SAMPLES[name].read(path)

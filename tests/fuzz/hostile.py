@@ -51,11 +51,11 @@ _MODELS = {
     "nested UBJSON": lambda: b"{i\x01a" + b"[" * 5 * MIB,
     "nested skops": lambda: _archive(b"[" * 5 * MIB),
     "JSON of empty lists": lambda: b'{"type":[' + b"[]," * 30 * MIB + b"[]]}",
-    "JSON of numbers": lambda: b'{"type":[' + b"0.1," * 52 * MIB + b"0]}",
-    "UBJSON of nulls": lambda: b"{i\x01a[" + b"Z" * 100 * MIB,
+    "JSON of numbers": lambda: b'{"type":[' + b"0.1," * 48 * MIB + b"0]}",
+    "UBJSON of nulls": lambda: b"{i\x01a[" + b"Z" * 20 * MIB,
     "skops of empty lists": lambda: _archive(b"[" + b"[]," * 30 * MIB + b"[]]"),
     "LightGBM of empty trees": lambda: b"tree\n" + b"\nTree=" * 15 * MIB + b"\nend of trees",
-    "LightGBM of empty lines": lambda: b"tree\nTree=" + b"\n" * 150 * MIB + b"\nend of trees",
+    "LightGBM of empty lines": lambda: b"tree\nTree=" + b"\n" * 50 * MIB + b"\nend of trees",
     "XGBoost of many classes": _many_classes,
     "perceptron of huge weights": lambda: _json(
         type="perceptron", weights=["1e9999"] * MIB, bias=0
@@ -76,7 +76,7 @@ _MODELS = {
     "ONNX that expands": lambda: _one_node("Expand", (30_000, 1), [1, 30_000]),
     "ONNX that gathers": lambda: _one_node("Gather", (1, 30_000), [0] * 30_000),
     "ONNX that pads its row": lambda: as_onnx(
-        [helper.make_node("Pad", ["x", "pads"], ["y"])], {"pads": [0, 0, 0, 2**28]}, [1, 2]
+        [helper.make_node("Pad", ["x", "pads"], ["y"])], {"pads": [0, 0, 0, 2**26]}, [1, 2]
     ),
 }
 _RECORDS = {

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.errors import UnsatisfiedAssumption
 
-from soak.cases import ENGINES
+from soak.cases import ENGINES, SHARES
 from soak.meter import metered
 
 
@@ -48,7 +48,8 @@ def main(queries, engines, seed, case):
     print(f"{f'seed {seed}':24}", *(f"{name:>11}" for name in columns), flush=True)
     for engine in engines:
         tally, started = Counter() if case is None else run(engine, case), process_time()
-        while case is None and tally["queries"] * len(engines) < queries and tally["failures"] < 10:
+        wanted = queries * SHARES[engine] / sum(SHARES[own] for own in engines)
+        while case is None and tally["queries"] < wanted and tally["failures"] < 10:
             tally += run(engine, seed + tally["cases"])
         tally["CPU seconds"] = round(process_time() - started)
         total += tally

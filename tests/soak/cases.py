@@ -232,3 +232,5 @@ ENGINES = {
         *[of(test_circuit_regions.test_nothing_false_on_whole_numbers, seed=seed)] * 4,
     ],
 }
+# Of the queries, in the same order. Where one is dear to check, the engine gets fewer.
+SHARES = dict(zip(ENGINES, [18, 5, 2, 10, 16, 14, 12, 10, 11, 2], strict=True))

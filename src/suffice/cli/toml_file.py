@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import tomllib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,6 +17,10 @@ from suffice.errors import BadInput
 
 Entry = TypeVar("Entry")
 
+LARGEST_FILE = 8 * 2**20
+_MOST_PARTS = 100  # of a dotted key, for which tomllib takes quadratic time and memory
+_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_LONG_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_PART}\.){{{_MOST_PARTS}}}", re.MULTILINE)
 NUMBER = (int, float), "a number"
 SWITCH = (bool,), "true or false"
 VALUE = (int, float, str, bool), "a number or a category"
@@ -32,13 +37,27 @@ _KEYS = {
 def opened(path: Path) -> Iterator[dict[str, Any]]:
     """The document. An error about its contents is given the file's name."""
     try:
-        yield tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        yield tomllib.loads(_text(path))
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}. Check the path.") from error
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from error
-    except (ValueError, OverflowError, RecursionError) as error:
-        raise BadInput(f"{path} is not valid TOML: {error}.") from error
+    except RecursionError as error:
+        raise BadInput(f"{path} is nested too deeply. It needs at most four levels.") from error
+    except (ValueError, OverflowError) as error:
+        raise BadInput(f"{path} is not valid TOML: {error!s:.200}.") from error
+
+
+def _text(path: Path) -> str:
+    with path.open("rb") as file:
+        data = file.read(LARGEST_FILE + 1)
+    if len(data) > LARGEST_FILE:
+        raise BadInput(
+            f"It is larger than the limit of {LARGEST_FILE >> 20} MiB. Give its contents in Python."
+        )
+    if _LONG_KEY.search(text := data.decode("utf-8-sig")):
+        raise BadInput(f"It has a key of more than {_MOST_PARTS} parts. It needs at most four.")
+    return text
 
 
 def section(document: dict[str, Any], name: str) -> dict[str, Any]:
@@ -95,7 +114,7 @@ def values(column: Column, entry: Any, where: str) -> Values:
 
 def require(value: Any, types: tuple[type, ...], wanted: str, where: str) -> None:
     if type(value) not in types:  # isinstance would take `true` for a number
-        raise BadInput(f"{where} is {value!r}. Give {wanted}.")
+        raise BadInput(f"{where} is {value!r:.80}. Give {wanted}.")
 
 
 def require_known(table: dict[str, Any], keys: Sequence[str], where: str) -> None:

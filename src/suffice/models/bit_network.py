@@ -10,7 +10,7 @@ import numpy as np
 
 from suffice.arrays import Floats, Integers, integers
 from suffice.errors import BadInput
-from suffice.models.exact import ExactModel, common_denominator, exact_number
+from suffice.models.exact import ExactModel, Spellings, common_denominator, require_narrow
 
 
 class Layer(NamedTuple):
@@ -52,26 +52,30 @@ class BitNetwork(ExactModel):
         biases = _listed(biases, "biases", "layer", len(weights))
         first = _listed(weights[0], "weights[0]", "neuron")[0]
         super().__init__(width := len(_listed(first, "weights[0][0]", "feature")))
-        layers, self.denominator, self.units = (
-            [],
-            1,
-            list[int](),
-        )  # Each layer's sums are in 1 / unit.
+        self.denominator, self.units = 1, list[int]()  # Each layer's sums are in 1 / unit.
+        layers, spellings, growth = [], Spellings(), 0
+
+        def read(given: Any, where: str, each: str, count: int) -> list[int | Fraction]:
+            listed = _listed(given, where, each, count)
+            return spellings.numbers(listed, f"In this network, {where}[{{}}]")
+
         for at, (rows, offsets) in enumerate(zip(weights, biases, strict=True)):
             rows = _listed(rows, f"weights[{at}]", "neuron")
             numbers = [
                 number
                 for i, row in enumerate(rows)
-                for number in _numbers(row, f"weights[{at}][{i}]", "input of the layer", width)
+                for number in read(row, f"weights[{at}][{i}]", "input of the layer", width)
             ]
             # A ReLU commutes with a positive factor, so each layer passes its unit on to the next.
-            offsets = _numbers(offsets, f"biases[{at}]", "neuron", len(rows))
+            offsets = read(offsets, f"biases[{at}]", "neuron", len(rows))
             numbers += [offset * self.denominator for offset in offsets]
             common = common_denominator(numbers, "The network's")
             units = np.array([n.numerator * (common // n.denominator) for n in numbers], object)
             layers.append(Layer(units[: -len(rows)].reshape(-1, width), units[-len(rows) :]))
             self.denominator, width = self.denominator * common, len(rows)
             self.units.append(self.denominator)
+            growth += np.abs(layers[-1].weights).sum(axis=1).max().bit_length()
+            require_narrow(max(growth, self.denominator.bit_length()), "The network's")
         self.size, self.score_count = magnitude(layers), width
         self.layers = [Layer(*(integers(own, self.size) for own in layer)) for layer in layers]
         self.read, self.importance = np.ones(width, bool), np.ones(width)
@@ -99,10 +103,3 @@ def _listed(given: Any, where: str, each: str, count: int | None = None) -> Sequ
             f"In this network, {where} has length {len(given)}. Give {count}, one for each {each}."
         )
     return given
-
-
-def _numbers(given: Any, where: str, each: str, count: int) -> list[int | Fraction]:
-    return [
-        own if type(own) is int else exact_number(own, f"In this network, {where}[{at}]")
-        for at, own in enumerate(_listed(given, where, each, count))
-    ]

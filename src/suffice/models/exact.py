@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
+from collections.abc import Iterable
 from fractions import Fraction
 from numbers import Integral, Rational
 from typing import Any
@@ -18,6 +19,8 @@ from suffice.models.goal import Below, Goal
 
 _MOST_BITS = 2**32  # in all the weights, once they are brought to one denominator
 _MOST_EXPONENT = 9999  # of a number in text, which could otherwise take any amount of memory
+_WIDEST = 2**18  # bits of a denominator, or of a network's sums
+_LONG, _MOST_LONG_BITS = 256, 2**27  # in all the numbers that text spells and that are so long
 _FAR = 2**1000
 
 
@@ -38,10 +41,45 @@ def exact_number(value: Any, what: str) -> int | Fraction:
     raise BadInput(f'{what} is {value!r:.60}. Give a finite number, or text such as "3/4".')
 
 
+class Spellings:
+    """Reads the numbers of one model. Six letters can spell one of 10,000 digits."""
+
+    def __init__(self) -> None:
+        self._long_bits = 0
+
+    def numbers(self, values: Iterable[Any], what: str) -> list[int | Fraction]:
+        """`what` names one of them, with {} for its place."""
+        return [
+            own if type(own) is int else self._number(own, what.format(at))
+            for at, own in enumerate(values)
+        ]
+
+    def _number(self, value: Any, what: str) -> int | Fraction:
+        number = exact_number(value, what)
+        if isinstance(value, str):
+            bits = number.numerator.bit_length() + number.denominator.bit_length()
+            self._long_bits += bits * (bits > _LONG)
+            if self._long_bits > _MOST_LONG_BITS:
+                raise BadInput(
+                    f"{what} takes the model's long numbers past {_MOST_LONG_BITS >> 23} MiB, "
+                    "which is the limit. Scale or round them."
+                )
+        return number
+
+
+def require_narrow(bits: int, whose: str) -> None:
+    if bits > _WIDEST:
+        raise BadInput(
+            f"{whose} exact sums would take more than {_WIDEST:,} bits each, which is the limit. "
+            "Scale or round its weights."
+        )
+
+
 def common_denominator(numbers: list[int | Fraction], whose: str) -> int:
     common = 1
     for denominator in {number.denominator for number in numbers}:
         common = math.lcm(common, denominator)
+        require_narrow(common.bit_length(), whose)
         if common.bit_length() * len(numbers) > _MOST_BITS:
             raise BadInput(
                 f"{whose} weights have so many different denominators that exact sums "

@@ -10,7 +10,7 @@ import numpy as np
 from suffice.arrays import Floats, Integers, integers
 from suffice.errors import BadInput
 from suffice.models.bits import MOST_FEATURES
-from suffice.models.exact import ExactModel, common_denominator, exact_number
+from suffice.models.exact import ExactModel, Spellings, common_denominator, exact_number
 
 
 class Perceptron(ExactModel):
@@ -24,10 +24,7 @@ class Perceptron(ExactModel):
             weights = weights.tolist()
         if isinstance(weights, str | Mapping) or not isinstance(weights, Iterable):
             raise BadInput(f"The perceptron's weights are {weights!r:.60}. Give a list of numbers.")
-        numbers = [
-            own if type(own) is int else exact_number(own, f"The perceptron's weight {at}")
-            for at, own in enumerate(weights)
-        ]
+        numbers = Spellings().numbers(weights, "The perceptron's weight {}")
         if not 1 <= len(numbers) <= MOST_FEATURES:
             raise BadInput(
                 f"The perceptron has {len(numbers):,} weights. Give from 1 to {MOST_FEATURES:,}."

@@ -177,6 +177,11 @@ def _importance(model: Any, contents: cbm.Contents) -> Floats:
     return np.bincount(tested, minlength=len(contents.names)).astype(np.float64)
 
 
+def _is_weight(value: Any) -> bool:
+    """The loader passes over anything else, and then miscounts the leaves."""
+    return type(value) is float or (type(value) is int and abs(value) < 2**53)
+
+
 def _check_document(document: Any) -> None:
     """What CatBoost's JSON loader takes on trust. The model that it builds is then read in full."""
     kinds = {kind for kind, listed in document["features_info"].items() if listed}
@@ -192,8 +197,11 @@ def _check_document(document: Any) -> None:
 
     splits: list[Any] = []
     widths: set[float] = set()  # numbers in a leaf
+    weighted: set[bool] = set()
     for tree in document.get("oblivious_trees", ()):
-        levels = tree["splits"] or []
+        levels, weights = tree["splits"] or [], tree.get("leaf_weights")
+        require(weights is None or len(weights) == 2 ** len(levels), "a leaf has no weight")
+        weighted.update(map(_is_weight, weights or [None]))
         require(len(levels) <= cbm.DEEPEST_OBLIVIOUS_TREE, "a tree is too deep")
         splits += levels
         widths.add(len(tree["leaf_values"]) / 2 ** len(levels))
@@ -202,10 +210,12 @@ def _check_document(document: Any) -> None:
         node = pending.pop()
         if "value" in node:
             widths.add(np.size(node["value"]))
+            weighted.add(_is_weight(node.get("weight")))
         else:
             splits.append(node["split"])
             pending += node["left"], node["right"]
     require_trees(len(widths))
+    require(len(weighted) == 1, "a leaf has no weight")
     scores = widths.pop()
     require(not widths and scores >= 1 and scores % 1 == 0, "its leaves do not match its trees")
     for split in splits:

@@ -52,6 +52,7 @@ _SHAPES: dict[str, Shape] = {
 }
 _SPLIT_FIELDS = ("split_feature", "threshold", "decision_type", "left_child", "right_child")
 _NUMBER_LIST = re.compile(r"[-+.0-9einf ]*")
+_MOST_TREES, _MOST_LINES = 500_000, 12_000_000  # of a file
 
 Fields = dict[str, str]
 
@@ -119,6 +120,8 @@ def read_object(model: Any, file_text: str | None = None) -> Reading:
 
 
 def read_file(data: bytes) -> Reading:
+    refusals.require_within(data.count(b"\nTree="), _MOST_TREES, "trees")
+    refusals.require_within(data.count(b"\n"), _MOST_LINES, "lines")
     text = data.decode().replace("\r\n", "\n")
     header, blocks = _parse(text)
     _link(header, len(blocks))

@@ -148,7 +148,7 @@ def _read_booster(booster: Any) -> Reading:
         booster.num_features()
     except xgboost.core.XGBoostError as error:
         raise refusals.unfitted(booster) from error
-    learner = documents.decode(bytes(booster.save_raw("ubj")))["learner"]
+    learner = documents.decode_ubjson(bytes(booster.save_raw("ubj")))["learner"]
     gain = booster.get_score(importance_type="gain")
     names = booster.feature_names or [f"f{i}" for i in range(booster.num_features())]
     importance = np.array([gain.get(name, 0.0) for name in names], np.float32)
@@ -166,7 +166,7 @@ def _read_estimator(model: Any) -> Reading:
     if callable(model.objective):
         raise refusals.unknown_objective(LIBRARY, model.objective)
     booster = model.get_booster()
-    learner = documents.decode(bytes(booster.save_raw("ubj")))["learner"]
+    learner = documents.decode_ubjson(bytes(booster.save_raw("ubj")))["learner"]
     best = booster.attr("best_iteration")
     missing = math.nan if model.missing is None else float(model.missing)
     parts = _trees(learner, None if best is None else int(best) + 1, missing)

@@ -54,6 +54,8 @@ def read(
         raise
     except Exception as error:  # Damage shows as any error, in our parsing or in the library's.
         subject = f"This {type(model).__name__}" if path is None else path
+        if isinstance(error, MemoryError):
+            raise BadInput(f"{subject} takes more memory than is free. Free some.") from error
         raise BadInput(
             f"{subject} is damaged or incomplete: {cause(error)}. "
             f"{'Fit' if path is None and not isinstance(model, Mapping) else 'Save'} "

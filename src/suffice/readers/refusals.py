@@ -33,6 +33,15 @@ def require(condition: bool | np.bool_ | Bools, otherwise: str) -> None:
         raise Damaged(otherwise)
 
 
+def require_within(count: int, most: int, what: str) -> None:
+    """For what a file makes its parser hold, which can be far more than the file's own size."""
+    if count > most:
+        raise BadInput(
+            f"This file has more than {most:,} {what}, which is the limit. Load it in Python and "
+            "pass what it holds."
+        )
+
+
 def require_exact_type(model: object, known: Collection[type]) -> None:
     """Attributes say nothing about what `predict` does with them, so only known code is copied."""
     name = type(model).__name__

@@ -18,7 +18,7 @@ from sklearn.tree._tree import Tree
 from suffice.columns.names import listed
 from suffice.errors import BadInput, UnsupportedModel
 from suffice.optional import require_installed
-from suffice.readers import files
+from suffice.readers import documents, files
 from suffice.readers.nodes import Nodes, assemble
 from suffice.readers.refusals import require
 
@@ -120,7 +120,8 @@ def _require_modest_size(path: Path, data: bytes) -> None:
                 unpacked += sizes.get(name, 0)
 
         if unpacked <= LARGEST_SCHEMA:
-            json.loads(archive.read("schema.json"), object_hook=count)
+            documents.require_modest_json(schema := archive.read("schema.json"))
+            json.loads(schema, object_hook=count)
     if sizes["schema.json"] > LARGEST_SCHEMA or unpacked > LARGEST_UNPACKED:
         raise BadInput(
             f"{path} unpacks to more than the limit of {LARGEST_UNPACKED >> 20} MiB, or "

@@ -45,8 +45,8 @@ class Cases:
         if (unit := _unit(dense, fill, inputs, reach, borders)) is not None:
             passing, failing = attainable(borders, unit)
         else:
-            size = np.abs(layers[-2]) @ dense.sizes[-1] + np.abs(dense.floats.biases[-1])
-            band += borders.blur + dense.doubt(np.add(*borders.both(size)))
+            noise = dense.noise(layers, fill.of(fill.values, origins))
+            band += borders.blur + np.add(*borders.both(noise))
         ends = passing - band, failing + band
         return Cases(dense, first, fill, borders, rows, origins, layers[first], *ends)
 

@@ -134,13 +134,14 @@ class Dense:
         It is 0 where nothing but a bias is left, so that such ties can be decided.
         """
         values = self.inputs(rows)
-        error = np.zeros_like(values)
+        error, noise = np.zeros((2, *values.shape))
         for at, (weights, bias) in enumerate(zip(*self.floats, strict=True)):
             gone, span = replaced[self.spans[at]], self.spans[at]
             values, error = (
                 np.where(gone, fill[:, span], values),
                 np.where(gone, fill_error[:, span], error),
             )
+            noise = self._noise(at, np.abs(values), noise * ~gone)
             size = np.abs(values) @ self.sizes[at]
             size += np.abs(bias) * (size > 0)
             error, sums = (
@@ -148,8 +149,31 @@ class Dense:
                 values @ weights + bias,
             )
             error *= np.where(sums + error <= 0, self.leaks[at], 1.0)
+            noise *= np.where(sums + noise <= 0, self.leaks[at], 1.0)
             values = activated(sums, self.leaks[at])
-        return np.asarray(error + self.doubt(size))
+        return np.asarray(error + noise)
+
+    def noise(self, layers: list[Floats], fill: Floats) -> Floats:
+        """By row and score: the library's likely rounding, around a run with nothing replaced."""
+        noise = np.zeros_like(layers[0])
+        for at, values in enumerate(layers[:-1]):
+            noise = self._noise(
+                at, np.maximum(np.abs(values), np.abs(fill[:, self.spans[at]])), noise
+            )
+        return noise
+
+    def _noise(self, at: int, sizes: Floats, before: Floats) -> Floats:
+        """Of a layer's sums. Terms that cancel in one layer blur all the later ones."""
+        layer = self.network.layers[at]
+        size = sizes @ layer.size.T
+        own = self.doubt(size + layer.size_bias * (size > 0))
+        if not (largest := before.max(initial=0.0)):
+            return own
+        return np.asarray(own + largest * np.sqrt((before / largest) ** 2 @ self._squares[at]))
+
+    @cached_property
+    def _squares(self) -> list[Floats]:
+        return [own**2 for own in self.sizes]
 
     def doubt(self, size: Floats) -> Floats:
         """Within this of a tie, the library's own floats might well decide otherwise."""

@@ -71,6 +71,8 @@ class Kind:
         """Whether these units are such a set, with that guarantee."""
         self._sizes(size, None, None)
         study = self._study
+        if isinstance(units, Circuit) and units.units is None:
+            raise BadInput("This answer has no circuit to check. Look at its `exists` first.")
         numbers = study.units.numbers(units.units if isinstance(units, Circuit) else units, "units")
         if study.experiment.members_stay:  # The papers list the inputs and outputs too.
             numbers = numbers[study.units.roles[numbers] == INNER]

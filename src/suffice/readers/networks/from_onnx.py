@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from onnx.external_data_helper import load_external_data_for_model, uses_externa
 
 from suffice.errors import BadInput, UnsupportedModel
 from suffice.readers.networks import steps
-from suffice.readers.networks.chain import Chain
+from suffice.readers.networks.chain import Chain, require_modest
 from suffice.readers.networks.onnx_nodes import Walker, session
 from suffice.readers.networks.tensors import TensorOriginal, checked_shape, describe_tensors
 from suffice.readers.reading import Reading
@@ -58,6 +59,8 @@ class _Original(TensorOriginal):
 
 def read_file(data: bytes, path: Path, shape: Any) -> Reading:
     model = onnx.load_model_from_string(data)
+    for tensor in filter(uses_external_data, model.graph.initializer):
+        require_modest(math.prod(tensor.dims))
     load_external_data_for_model(model, str(path.parent))
     return read_object(model, shape)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +14,7 @@ from onnx import helper, numpy_helper
 
 from suffice.arrays import Floats
 from suffice.readers.networks import steps
-from suffice.readers.networks.chain import Chain, require_modest
+from suffice.readers.networks.chain import MOST_VALUES, MOST_WEIGHTS, Chain, require_modest
 from suffice.readers.networks.steps import Window
 from suffice.readers.networks.tensors import Ending, require_ending_fits
 
@@ -26,9 +27,9 @@ _ENDINGS: dict[str, Ending] = {
 _RESHAPING = {"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Cast"}
 _MOVING = _RESHAPING | {"Transpose", "Slice", "Gather", "Pad"}
 _ARITHMETIC = {"Add", "Sub", "Mul", "Div"}
-_GROWING = {"ConstantOfShape", "Expand"}
-_FOLDED = _MOVING | _ARITHMETIC | _GROWING
+_FOLDED = _MOVING | _ARITHMETIC | {"ConstantOfShape", "Expand"}
 _FOLDED |= {"Constant", "Concat", "Shape", "Sqrt", "Reciprocal", "Neg", "ReduceProd", "CastLike"}
+_MOST_FOLDED = 3 * MOST_WEIGHTS
 
 Attributes = dict[str, Any]
 
@@ -47,7 +48,7 @@ class Walker:
         self.ending: Ending = "identity"
         self.classes: NDArray[Any] | None = None
         self.roles: dict[str, str] = {}
-        self._shapes = {row: chain.shape}
+        self._shapes, self._folded = {row: chain.shape}, 0
         self._constants = {own.name: numpy_helper.to_array(own) for own in model.graph.initializer}
         self._opset = next(own.version for own in model.opset_import if own.domain in _DOMAINS[:2])
         for node in model.graph.node:
@@ -77,16 +78,19 @@ class Walker:
     def _fold(self, node: onnx.NodeProto, measured: list[str]) -> None:
         if node.op_type not in _FOLDED:
             raise steps.unknown_step(node.op_type)
-        if node.op_type in _GROWING:
-            require_modest(int(np.prod(self._constants[node.input[-1]], dtype=float)))
         blanks = {name: np.zeros(self._shapes[name], np.float32) for name in measured}
-        self._constants[node.output[0]] = self._run(node, blanks)
+        self._constants[node.output[0]] = constant = self._run(node, blanks)
+        self._folded += constant.size
 
     def _run(self, node: onnx.NodeProto, ours: dict[str, NDArray[Any]]) -> NDArray[Any]:
         feed = {
             name: ours[name] if name in ours else self._constants[name]
             for name in filter(None, node.input)
         }
+        if ours:
+            require_modest(_most_values(node, feed), 2 * MOST_VALUES, "values in one step")
+        else:
+            require_modest(self._folded + _most_values(node, feed), _MOST_FOLDED, "constants")
         inputs = [
             helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(own.dtype), None)
             for name, own in feed.items()
@@ -152,6 +156,29 @@ class Walker:
             before = kind if self.ending == "identity" else f"{self.ending} before its end"
             raise steps.unknown_step(before)
         self.roles[node.output[0]] = role
+
+
+def _most_values(node: onnx.NodeProto, feed: dict[str, NDArray[Any]]) -> int:
+    """At least as many as the node gives, which a few bytes can make any number."""
+    kind, inputs = node.op_type, [feed[name] for name in filter(None, node.input)]
+    given = {own.name: own for own in node.attribute}
+    if kind == "Constant":
+        return math.prod(given["sparse_value"].sparse_tensor.dims) if "sparse_value" in given else 0
+    if kind in ("ConstantOfShape", "Expand"):
+        shapes = [own.shape for own in inputs[:-1]] + [np.abs(inputs[-1]).ravel().tolist()]
+        return math.prod(np.broadcast_shapes(*shapes))
+    if kind in _ARITHMETIC:
+        return math.prod(np.broadcast_shapes(*(own.shape for own in inputs)))
+    if kind == "Gather":
+        length = inputs[0].shape[given["axis"].i if "axis" in given else 0]
+        return int(inputs[0].size // max(length, 1) * inputs[1].size)
+    if kind == "Pad":
+        pads = np.maximum(given["pads"].ints if "pads" in given else inputs[1], 0.0)
+        axes = feed[node.input[3]] if any(node.input[3:]) else slice(None)
+        sizes = np.array(inputs[0].shape, float)
+        sizes[axes] += pads.reshape(2, -1).sum(axis=0)
+        return int(sizes.prod())
+    return sum(own.size for own in inputs)
 
 
 def _windows(chain: Chain, given: Attributes, sizes: Any) -> list[Window]:
