@@ -20,6 +20,7 @@ from suffice.cli.recording import Recorder
 from suffice.engines.choose_subject import names_a_transformer
 from suffice.errors import BadInput
 from suffice.files import replacing, write_whole
+from suffice.optional import require_installed
 from suffice.pictures.canvas import pyplot
 
 _SUFFIXES = {"picture": (".png", ".svg", ".pdf"), "pruned": (".onnx", ".json"), "eap": (".json",)}
@@ -72,6 +73,8 @@ def _check_files(typed: dict[str, Any]) -> None:
         raise BadInput("--eap holds sufficient circuits of heads or edges. Leave it out.")
     if "picture" in typed:
         pyplot().switch_backend("agg")
+    if "pruned" in typed and typed["pruned"].suffix.lower() == ".onnx":
+        require_installed("Writing ONNX", "onnx")
 
 
 def _units(text: str, name: str) -> Any:
