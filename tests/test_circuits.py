@@ -18,7 +18,8 @@ import suffice
 from suffice.budget import Budget, Limits
 from suffice.engines.neurons import scope, searcher
 from suffice.engines.neurons.trial import ListedTrial
-from suffice.search.nonmonotone.find import Ascent
+from suffice.search.nonmonotone.find import Ascent, find
+from suffice.search.nonmonotone.trial import Trial
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -174,6 +175,27 @@ def test_gnostic_neurons(seed):
     assert circuits.gnostic(on, [off], level, len(right) + 1).exists is False
     causal = tuple(unit for unit in right if not world.stays([unit]).all())
     assert circuits.gnostic(on, [off], level, causal=True).units == causal
+
+
+class Arbitrary(Trial):
+    """Any family at all, and no guesses that would do the searches' work for them."""
+
+    def __init__(self, family):
+        super().__init__(np.zeros(6, np.int64))
+        self.family = family
+
+    def _run(self, members, budget):
+        return frozenset(np.flatnonzero(members).tolist()) in self.family
+
+
+@pytest.mark.parametrize("size", truth.SIZES)
+def test_the_searches_on_arbitrary_families(size):
+    for random in map(Random, range(40)):
+        chance, every = random.choice([0.1, 0.4, 0.7]), truth.subsets(range(6))
+        family = {own for own in every[1:] if random.random() < chance} | {every[-1]}
+        found = find(Arbitrary(family), size, 6, Budget(Limits(None, None)))
+        assert found.reaches(size)
+        assert set(np.flatnonzero(found.members)) in truth.having(family, found.guarantee)
 
 
 def test_irreducible_is_not_taken_for_minimal():
