@@ -4,7 +4,7 @@ from fractions import Fraction
 from itertools import chain, combinations
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 SIZES = "valid", "quasi-minimal", "irreducible", "minimal", "smallest"
 KINDS = "sufficient", "ablation", "ablation_some", "clamping", "patching", "necessary", "each"
@@ -38,8 +38,10 @@ def as_bits(scores):
 
 
 def as_class(scores):
-    """As scikit-learn has it, whose sigmoid rounds the least scores to a tie."""
-    return expit(scores) > 0.5 if scores.shape[1] == 1 else scores.argmax(axis=1)[:, None]
+    """As scikit-learn has it, whose links round the least differences to a tie."""
+    return (
+        expit(scores) > 0.5 if scores.shape[1] == 1 else softmax(scores, 1).argmax(axis=1)[:, None]
+    )
 
 
 class World:

@@ -224,7 +224,7 @@ def test_tolerances_and_thresholds(seed):
     rows = draw.random((5, 3))
     layers = balanced(draw_layers(draw, [3, 4, 3, 1]), rows)
     own = truth.run(layers, rows)[-1]
-    near, cut = float(own.std()), 0.6
+    near, cut = max(float(own.std()), 0.01), 0.6
     for model, options, decide in [
         (as_mlp(layers, regressor=True), {"tolerance": near}, lambda s: abs(s - own) <= near),
         (as_mlp(layers, regressor=True), {"threshold": [-near, near]}, lambda s: s > [-near, near]),

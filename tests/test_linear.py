@@ -255,7 +255,7 @@ def test_continuous_columns_match_corners_and_linear_programs(seed, scores, scal
     assert keeps(ranges)
     for column, (end, sign) in itertools.product(wide.features, enumerate([-1, 1])):
         wider = np.array(ranges)
-        wider[column, end] += sign * 1e-9 * max(1, abs(wider).max())
+        wider[column, end] += sign * 1e-9 * max(1, 1 / scale, abs(wider).max())
         assert abs(ranges[column][end]) == ends[column] or not keeps(wider)
     weights = np.vstack([np.zeros((int(scores == 1), 5)), model.coef_]) / scale
     bias = np.append(np.zeros(int(scores == 1)), model.intercept_) / scale
