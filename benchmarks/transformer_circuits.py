@@ -189,7 +189,7 @@ def others(seed: int) -> None:
     for name, task, searched, units, size in (
         (GPT2, indirect_object, 16, "neurons", "quasi-minimal"),
         (GPT2, greater_than, SEARCHED, "heads", "irreducible"),
-        (SMOL, indirect_object, SEARCHED, "heads", "irreducible"),
+        (SMOL, indirect_object, 24, "heads", "irreducible"),
     ):
         ((_, own, unseen),) = _draws(seed, 1, task, name, searched)
         circuit, seconds = _find(name, own, units, size)
