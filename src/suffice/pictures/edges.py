@@ -63,7 +63,7 @@ def _places(wiring: Wiring, edges: Sequence[str]) -> dict[str, tuple[float, floa
     for row, (stage, group) in enumerate(groupby(nodes, lambda own: own.partition(".")[0])):
         names = list(group)
         for at, name in enumerate(names):
-            sway = 0.12 * (-1) ** row / len(names)
+            sway = 0.3 * (0.618 * row % 1 - 0.5) / len(names)  # so that no columns form
             across = 0.22 + 0.78 * ((at + 0.5) / len(names) + sway)
             places[name] = (
                 across if stage[0] == "a" else 0.12 if stage[0] == "m" else 0.5,
