@@ -57,11 +57,15 @@ def narrow(
 
 
 @step
-def copy_leaves(pack: Pack, blocks: Index, source: Words, target: Words) -> None:
+def copy_leaves(pack: Pack, blocks: Index, source: Words, target: Words) -> int:
+    """Returns how many words have any."""
+    count = 0
     for block in blocks:
         first, last = pack.block_trees[block], pack.block_trees[block + 1]
         for word in range(pack.tree_words[first], pack.tree_words[last]):
             target[word] = source[word]
+            count += source[word] != 0
+    return count
 
 
 @step

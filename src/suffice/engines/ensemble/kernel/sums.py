@@ -34,6 +34,8 @@ from suffice.engines.ensemble.kernel.state import (
 )
 from suffice.jit import signed, step
 
+_KILLS_A_WORD = 40  # masks that take as long to apply as a word of live leaves takes to sift
+
 
 @step
 def cheapest(space: Space, frame: Frame, box: NDArray[np.int32], extra: int, variable: int) -> int:
@@ -118,20 +120,50 @@ def slack_of(
 
 
 @step
+def _sift(space: Space, pack: Pack, blocks: Index, leaves: Words, level: Ints) -> None:
+    """Clear each tree's leaves up to the first whose needs the levels meet.
+
+    Deep in the search of a large forest few leaves are left, while masks cover them all.
+    """
+    for block in blocks:
+        for tree in range(pack.block_trees[block], pack.block_trees[block + 1]):
+            word, met = signed(pack.tree_words[tree]), False
+            while not met:
+                leaf, met = first_leaf(leaves, word), True
+                word = leaf >> 6
+                for k in range(pack.leaf_needs[leaf], pack.leaf_needs[leaf + 1]):
+                    side = signed(pack.need_side[k])
+                    if (level[space.axis_of[side >> 1]] > side >> 1) != side & 1:
+                        leaves[word] &= pack.need_escape[k]
+                        met = False
+
+
+@step
 def evaluate(
     space: Space, pack: Pack, goals: Goals, blocks: Index, frame: Frame, work: Work, s: Scratch
 ) -> int:
     """Whether `point`, which lies in the box, meets the option: FOUND, DOUBT or NO_POINT."""
     box, option = work.box[work.at[DEPTH]], work.at[OPTION]
-    axes, levels = len(box) // 2, len(space.axis_of)
-    copy_leaves(pack, blocks, work.alive[work.at[DEPTH]], work.trial)
+    alive, levels, kills = work.alive[work.at[DEPTH]], len(space.axis_of), 0
     for variable in range(len(work.point)):
         for axis in range(space.variable_axes[variable], space.variable_axes[variable + 1]):
-            if box[axis] < box[axes + axis]:
-                level = signed(space.table[space.table_start[axis] + work.point[variable]])
-                old = span_of(box, signed(axis))
-                for block in blocks:
-                    kill(pack, work.trial, signed(block), levels, old, (level, level))
+            s.ideal[axis] = level = signed(
+                space.table[space.table_start[axis] + work.point[variable]]
+            )
+            for block in blocks:
+                below, above = (
+                    pack.kill_start[2 * block * levels :],
+                    pack.kill_start[(2 * block + 1) * levels :],
+                )
+                kills += signed(below[level] - below[box[axis]])
+                kills += signed(above[box[len(box) // 2 + axis]] - above[level])
+    if copy_leaves(pack, blocks, alive, work.trial) * _KILLS_A_WORD < kills:
+        _sift(space, pack, blocks, work.trial, s.ideal)
+    else:
+        for axis in range(len(s.ideal)):
+            old, level = span_of(box, axis), s.ideal[axis]
+            for block in blocks if old[0] < old[1] else blocks[:0]:
+                kill(pack, work.trial, signed(block), levels, old, (level, level))
     outcome = FOUND
     for index in range(goals.option_sums[option], goals.option_sums[option + 1]):
         least = most = 0
