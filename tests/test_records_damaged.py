@@ -19,6 +19,7 @@ from suffice.verification.verify import verify_each
 V1 = Path(__file__).parent / "records_v1"
 MODEL, ONE = V1 / "model.json", (V1 / "reason.json").read_bytes()
 RECORDS = [json.loads(own) for own in [ONE, *(V1 / "records.jsonl").read_text().splitlines()]]
+CIRCUITS = [json.loads(own) for own in (V1 / "circuits.jsonl").read_text().splitlines()]
 ODD = [None, True, False, 0, 1, -1, 2, 0.5, 1e308, -1e308, 10**400, 2**62, "", "age", "job", "cook"]
 ODD += ["1/0", "3/2", "-1", "smallest", "declined", "rows", "rule", "audit", "\ud800", [], {}]
 ODD += [["age"], ["age", "age"], [None], [[]], {"age": 1}, {"values": [], "missing": False}]
@@ -74,14 +75,14 @@ def test_a_damaged_line_does_not_stop_the_others(tmp_path):
 
 
 @cache
-def subjects():
+def subjects(model):
     table = pd.read_csv(V1 / "reference.csv")
-    return Subjects(MODEL, lambda _: table, False)
+    return Subjects(model, lambda _: table, False)
 
 
-def survives(record):
+def survives(record, model=MODEL):
     try:
-        (findings,) = verify_each([record], subjects(), Limits(None, 300))
+        (findings,) = verify_each([record], subjects(model), Limits(None, 300))
     except BadInput as error:
         return "\n" not in str(error)
     return bool(json.dumps(findings.to_dict()) and str(findings).encode())
@@ -94,18 +95,19 @@ def places(node):
             yield from places(node[key])
 
 
+@pytest.mark.parametrize(("model", "records"), [(MODEL, RECORDS), (V1 / "network.json", CIRCUITS)])
 @settings(max_examples=20 * settings().max_examples)
 @given(random=st.randoms(use_true_random=True))
-def test_fuzzed_fields(random):
-    record = copy.deepcopy(random.choice(RECORDS))
+def test_fuzzed_fields(model, records, random):
+    record = copy.deepcopy(random.choice(records))
     for _ in range(random.choice([1, 1, 2, 3])):
         part = random.choice([record, record.get("claim")])
         node, key = random.choice(list(places(part if part and isinstance(part, dict) else record)))
-        alike = [n[k] for n, k in places(random.choice(RECORDS)) if k == key]
+        alike = [n[k] for n, k in places(random.choice(records)) if k == key]
         node[key] = copy.deepcopy(random.choice(random.choice([ODD, alike or ODD])))
         if random.random() < 0.1:
             del node[key]
-    assert survives(record)
+    assert survives(record, model)
 
 
 @settings(max_examples=5 * settings().max_examples)

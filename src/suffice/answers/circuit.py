@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from suffice.answers import circuit_plots
-from suffice.answers.answer import Answer, jsonable, status_of_a_set
+from suffice.answers.answer import Answer, jsonable
+from suffice.answers.set_answer import status_of_a_set
 from suffice.answers.verdict import Verdict
 from suffice.answers.wording import abridged
 from suffice.errors import BadInput

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from suffice.answers import notebook, plots, tracked
-from suffice.answers.answer import SetAnswer
 from suffice.answers.changed import Changed
 from suffice.answers.lazy import Lazy
+from suffice.answers.set_answer import SetAnswer
 from suffice.answers.wording import change, condition, in_words, indented
 from suffice.columns.column import Name
 from suffice.columns.values import Values, show

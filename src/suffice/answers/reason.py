@@ -7,8 +7,8 @@ from fractions import Fraction
 from typing import Any
 
 from suffice.answers import notebook, plots, tracked
-from suffice.answers.answer import SetAnswer
 from suffice.answers.lazy import Lazy
+from suffice.answers.set_answer import SetAnswer
 from suffice.answers.wording import DRAWN, abridged, condition, in_words, indented, label, percent
 from suffice.columns.column import Name
 from suffice.records import encoding

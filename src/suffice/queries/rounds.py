@@ -6,8 +6,9 @@ import math
 import time
 from collections.abc import Callable, Iterator
 
-from suffice.answers.answer import Answer, SetAnswer
+from suffice.answers.answer import Answer
 from suffice.answers.roles import Roles
+from suffice.answers.set_answer import SetAnswer
 from suffice.answers.share import Share
 from suffice.answers.verdict import Audit, Verdict
 from suffice.budget import Limits

@@ -6,10 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
-from suffice.answers.settings import in_force
-from suffice.answers.wording import abridged, in_words, label
 from suffice.budget import Limits
-from suffice.columns.values import show
 from suffice.records.shapes import Misshapen
 from suffice.verification import circuits, contrasts, reasons, roles, shares, verdicts
 from suffice.verification.examination import Examination
@@ -24,37 +21,6 @@ class Kind(NamedTuple):
 
     fields: Mapping[str, Any]
     check: Callable[[Record, Subjects, Findings, Limits], None]
-
-
-def check_model(record: Record, subjects: Subjects, findings: Findings) -> None:
-    stated, (_, found) = record["model"], subjects.reading(record)
-    if stated["fingerprint"] != found["fingerprint"]:
-        hashes = f"{stated['fingerprint'][:12]}, and this one's is {found['fingerprint'][:12]}"
-        findings.note("model", False, f"It is about another model, whose fingerprint is {hashes}.")
-    for key in "columns", "categories", "float32":
-        findings.require(
-            "model", stated[key] == found[key], f"It lists other {key} than the model."
-        )
-    how, own = "The fingerprint is the model's.", found["classes"] or []
-    # A file may number the classes that the fitted object names.
-    labels = stated["classes"] or []
-    alike = own == labels or (len(own) == len(labels) and list(range(len(own))) in (own, labels))
-    findings.require("model", alike, "It is about a model with other classes.")
-    if len(names := record["settings"]["classes"] or []) == len(own) and names != own:
-        renamed = ", ".join(f"{show(a)} as {show(b)}" for a, b in zip(own, names, strict=True))
-        how += f" The record names its classes, which cannot be checked: {renamed}."
-    findings.note("model", True, how)
-
-
-def note_settings(settings: Record, findings: Findings) -> None:
-    """A radius of next to nothing makes any claim true, so the reader must be told."""
-    told = [f"{name}: {own}" for name, own in in_force(settings).items()]
-    told += abridged(
-        f"{'observed ' * own['observed']}group {label(own['name'])}: {in_words(own['columns'])}"
-        for own in settings["groups"]
-    )
-    if told:
-        findings.note("settings", True, f"The writer chose these: {'; '.join(told)}.")
 
 
 def _about_inputs(

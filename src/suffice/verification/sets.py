@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from suffice.answers.answer import SetAnswer
+from suffice.answers.set_answer import SetAnswer
 from suffice.arrays import Bools
 from suffice.engines.questions import PairQuestion
 from suffice.queries import everywhere

@@ -14,7 +14,8 @@ from suffice.errors import BadInput
 from suffice.records import reading
 from suffice.records.shapes import ANY, Misshapen, match
 from suffice.verification.findings import Findings, Rejected, Verification
-from suffice.verification.kinds import KINDS, check_model, note_settings
+from suffice.verification.header import check_model, note_settings
+from suffice.verification.kinds import KINDS
 from suffice.verification.subjects import Subjects, Unusable
 
 Records = str | os.PathLike[str] | Mapping[str, Any] | Iterable[Mapping[str, Any]]
