@@ -211,6 +211,12 @@ def test_damage_is_named(claim, message):
         verify(edited(saved(Circuits(BITS, EVERY).sufficient().find()), **claim), BITS)
 
 
+def test_a_tolerance_beyond_floats_is_refused():
+    record = saved(Circuits(BITS, EVERY).sufficient().find())
+    with pytest.raises(BadInput, match="tolerance is"):
+        verify(record | {"settings": record["settings"] | {"tolerance": "9" * 400}}, BITS)
+
+
 def run(*arguments):
     result = CliRunner().invoke(commands, list(map(str, arguments)))
     return result.exit_code, result.output

@@ -1,6 +1,7 @@
 """skops files load only known types, and pickles load only on request."""
 
 import io
+import json
 import pickle
 import sys
 import zipfile
@@ -9,8 +10,9 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pytest
+import sklearn
 from click.testing import CliRunner
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_selection import SelectFromModel
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -87,6 +89,33 @@ def test_other_archives_and_objects_are_told_apart(path):
     skops.dump([1, 2], path)
     with pytest.raises(UnsupportedModel, match="list is not supported"):
         read(path)
+
+
+def test_a_file_that_this_release_cannot_load_names_its_own(path):
+    whole = io.BytesIO(skops.dumps(fit(FOREST, WORDS)))
+    with zipfile.ZipFile(whole) as old, zipfile.ZipFile(path, "w") as new:
+        for name in old.namelist():
+            content = old.read(name)
+            if name == "schema.json":  # A tree's arguments differ, as between 1.9 and 1.10.
+                content = content.replace(sklearn.__version__.encode(), b"1.0.2")
+                schema = json.loads(content, object_hook=without_an_argument)
+                content = json.dumps(schema, indent=2)
+            new.writestr(name, content)
+    with pytest.raises(UnsupportedModel, match=r"pip install scikit-learn==1\.0\.2$"):
+        read(path)
+
+
+def without_an_argument(node):
+    if node.get("__loader__") == "TreeNode":
+        node["__reduce__"]["args"]["content"].pop()
+    return node
+
+
+def test_trees_with_categories_of_their_own_are_refused():
+    model = RandomForestClassifier(2).fit([[0], [1]], [0, 1])
+    model.estimators_[1].is_categorical_ = np.array([True])  # as scikit-learn 1.10 marks them
+    with pytest.raises(UnsupportedModel, match="categorical_features"):
+        read(model)
 
 
 def test_without_skops_the_command_is_named(path, monkeypatch):

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Hashable, Mapping, Set
 from dataclasses import dataclass
 from itertools import pairwise
-from numbers import Real
+from numbers import Rational, Real
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,12 @@ def settle(
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+    if isinstance(value, Rational):  # It may be too large to become a float.
+        return (
+            not isinstance(value, bool)
+            and abs(int(value.numerator) // int(value.denominator)) <= sys.float_info.max
+        )
+    return isinstance(value, Real) and math.isfinite(value)
 
 
 class _Checker:
@@ -77,7 +83,9 @@ class _Checker:
                     "Give one kind."
                 )
             if not (_is_number(tolerance) and tolerance >= 0):
-                raise BadInput(f"{self.tolerance} is {tolerance!r}. Give a distance of 0 or more.")
+                raise BadInput(
+                    f"{self.tolerance} is {tolerance!r:.60}. Give a finite distance of 0 or more."
+                )
             return Settings(tolerance=float(tolerance))
         if threshold is None:
             raise BadInput(

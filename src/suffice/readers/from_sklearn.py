@@ -156,6 +156,11 @@ def _member_nodes(members: Sequence[Any], widths: Sequence[int], classes: int | 
                 f"An ensemble of {type(member).__name__} is not supported. "
                 "Its members must be scikit-learn's own decision trees."
             )
+        if np.any(getattr(member, "is_categorical_", None)):  # from release 1.10 on
+            raise UnsupportedModel(
+                "A decision tree or forest with categorical_features is not supported. Encode "
+                "those columns in a pipeline, or use histogram gradient boosting."
+            )
         stored = member.tree_
         require(0 < stored.node_count <= stored.capacity, "a tree miscounts its nodes")
         require(stored.n_features == width, "a tree miscounts its columns")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import json
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from typing import Any
 
 import joblib
 import numpy as np
+import sklearn
 from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.tree._tree import Tree
 
@@ -24,6 +26,7 @@ from suffice.readers.refusals import require
 
 LARGEST_UNPACKED = 2**30
 LARGEST_SCHEMA = 128 * 2**20
+_RELEASE = re.compile(rb'"_sklearn_version": {[^{}]{0,300}"content": "\\"(\d[\w.]{0,20})\\""')
 
 # Beyond skops's own defaults. Constructing or calling these runs nothing that the file chooses,
 # which is not so for SciPy's distributions, for instance.
@@ -99,7 +102,17 @@ def _skops(path: Path, data: bytes) -> Any:
             f"{path} holds {listed(unknown)}, which could run code, so it is not loaded. "
             "If you trust it, load it in Python with skops.io.load and pass the model itself."
         )
-    return skops.io.loads(data, trusted=needed)
+    try:
+        return skops.io.loads(data, trusted=needed)
+    except (AttributeError, TypeError, ValueError) as error:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            found = _RELEASE.search(archive.read("schema.json"))
+        if found is None or (release := found[1].decode()) == sklearn.__version__:
+            raise
+        raise UnsupportedModel(
+            f"{path} was saved with scikit-learn {release}, and {sklearn.__version__} cannot load "
+            f"it. Install that release with: pip install scikit-learn=={release}"
+        ) from error
 
 
 def _require_modest_size(path: Path, data: bytes) -> None:
