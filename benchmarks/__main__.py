@@ -43,6 +43,7 @@ SUITES = {
     "other-trees": lambda given: trees.run(workloads.OTHERS, given.seed, given.rows),
     "everywhere": lambda given: everywhere.run(given.workloads or everywhere.NAMES, given.seed),
     "survey": lambda given: survey.run(given.workloads, given.seed, given.commands),
+    "large-models": lambda given: survey.run_large(given.workloads, given.seed, given.rows),
     "linear": lambda given: linear.run(given.seed, given.rows),
     "diagrams": lambda given: diagrams.run(given.seed),
     "perceptrons": lambda given: perceptrons.run(given.seed),

@@ -207,3 +207,29 @@ def run(names, seed: int, commands: int) -> None:
     )
     for line in sorted(lines, key=lambda line: (-line.open, -line.seconds))[:_WORST]:
         print_row(line.cells)
+
+
+LARGE = (
+    *("xgb500d6-cells", "xgb500d6-lending", "xgb100d6-diamonds", "xgb1000d6-caravans"),
+    *("rf500-flights", "mlp64x32-caravans"),
+)
+
+
+def run_large(names, seed: int, count: int) -> None:
+    """How good a reason is at the time limit, beside the best that five times as long finds."""
+    print_header("Reason in 1 s", "ready, s", "minimal", "median ms", "mean size", "best known")
+    for name in names or LARGE:
+        subject = SUBJECTS[name](seed)
+        data = subject.data if name.startswith("mlp") else None
+        ready, explainer = _clocked(partial(suffice.Explainer, subject.model, data))
+        rows = subject.rows.to_numpy()[:count]
+        table = explainer.explain(rows, time_limit=TIME_LIMIT, progress=False)
+        best = table["size"].to_numpy().copy()
+        for at in np.flatnonzero(~table["complete"]):
+            best[at] = min(
+                best[at], len(explainer.why(rows[at], time_limit=5 * TIME_LIMIT).features)
+            )
+        cells = f"{table['complete'].sum()} of {count}", figure(1e3 * table["seconds"].median())
+        print_row(
+            [name, figure(ready), *cells, f"{table['size'].mean():.1f}", f"{best.mean():.1f}"]
+        )

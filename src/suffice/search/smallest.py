@@ -20,7 +20,7 @@ from suffice.search.shrink import Shrunk, first_patience, more_patience, shrink
 
 Source = Callable[[Floats, int], Offers]  # from the costs and the most members
 
-_GROWING_PATIENCE = 8  # An undecided member only makes the demand weaker.
+_GROWING_PATIENCE = 4  # An undecided member only makes the demand weaker.
 _ROUNDING = 1e-12  # Costs that differ by less than this share are equal.
 _STRIDES = 16
 
