@@ -111,11 +111,18 @@ def test_early_stopping_follows_the_interface_that_saved_the_file(tmp_path):
     assert_faithful(read(save(model.get_booster()[:best], "json", tmp_path)), model.predict, X)
 
 
-def test_a_catboost_leaf_without_a_weight_never_reaches_the_loader(tmp_path):
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (r'"weight":\s*[\d.]+', '"weight":null', "a leaf has no weight"),
+        (r'"scale_and_bias":', '"scale_and_bias":[1,[]],"other":', "its biases do not match"),
+    ],
+)
+def test_what_would_crash_catboost_never_reaches_it(old, new, message, tmp_path):
     model = CatBoostClassifier(2, depth=2, grow_policy="Depthwise", **CATBOOST)
-    path = save(model.fit(np.arange(40).reshape(20, 2), np.arange(20) // 10), "json", tmp_path)
-    path.write_text(re.sub(r'"weight":\s*[\d.]+', '"weight":null', path.read_text(), count=1))
-    with pytest.raises(BadInput, match="a leaf has no weight"):
+    path = save(model.fit(np.arange(60).reshape(30, 2), np.arange(30) // 10), "json", tmp_path)
+    path.write_text(re.sub(old, new, path.read_text(), count=1))
+    with pytest.raises(BadInput, match=message):
         read(path)
 
 

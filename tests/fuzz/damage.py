@@ -45,7 +45,9 @@ def a_line(data, random):
 
 def a_field(data, random):
     document = json.loads(data)
-    every = list(places(document))
+    part = random.choice(list(document))  # Else the largest would get nearly all the damage.
+    inside = places(document[part]) if isinstance(document[part], dict | list) else ()
+    every = [(document, part), *inside]
     named = [(node, key) for node, key in every if isinstance(key, str)]
     (node, key), (other, its) = random.choice(random.choice([every, named])), random.choice(every)
     new = random.choice([random.choice(ODD), random.choice(WORDS), other[its], [node[key]] * 2])

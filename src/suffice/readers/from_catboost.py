@@ -218,6 +218,11 @@ def _check_document(document: Any) -> None:
     require(len(weighted) == 1, "a leaf has no weight")
     scores = widths.pop()
     require(not widths and scores >= 1 and scores % 1 == 0, "its leaves do not match its trees")
+    if scores > 1:
+        _, biases = document["scale_and_bias"]
+        require(
+            type(biases) is list and len(biases) == scores, "its biases do not match its classes"
+        )
     for split in splits:
         index, test = split["split_index"], (split["float_feature_index"], split["border"])
         require(0 <= index < len(tests), "a node tests a border that does not exist")

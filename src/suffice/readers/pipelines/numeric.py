@@ -77,12 +77,13 @@ def _box_cox(power: float, numbers: Floats) -> Floats:
     return np.where(numbers > 0, special.boxcox(numbers, power), np.nan)
 
 
-def _yeo_johnson(power: float, numbers: Floats) -> Floats:
-    return np.asarray(stats.yeojohnson(numbers, power))
+def _yeo_johnson(step: Any, power: float, numbers: Floats) -> Floats:
+    """scikit-learn 1.8 has a formula of its own, which rounds otherwise."""
+    return np.asarray(getattr(step, "_yeo_johnson_transform", stats.yeojohnson)(numbers, power))
 
 
 def _power(step: Any, flow: Flow) -> Flow:
-    function = _box_cox if step.method == "box-cox" else _yeo_johnson
+    function = _box_cox if step.method == "box-cox" else partial(_yeo_johnson, step)
     curves = (Curve(partial(function, power)) for power in step.lambdas_)
     flow = flow.dense().not_single().check(Check(missing=True)).then(curves).check()
     return _standard(step._scaler, flow) if step.standardize else flow
