@@ -83,3 +83,20 @@ def test_every_command_and_option_is_documented():
     for name, command in commands.commands.items():
         options = [param.opts[0] for param in command.params if isinstance(param, click.Option)]
         assert [word for word in [f"suffice {name}", *options] if f"`{word}" not in manual] == []
+
+
+@every_page
+def test_links_to_sections_lead_to_one(page):
+    def anchors(own):
+        titles = re.findall(r"^#+ (.*)", own.read_text(encoding="utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+    links = re.findall(r"\]\(([^):#]*)#([^)]*)\)", page.read_text(encoding="utf-8"))
+    assert [
+        (to, at) for to, at in links if at not in anchors(page.parent / to if to else page)
+    ] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"](docs/{page.name}) |" not in readme] == []

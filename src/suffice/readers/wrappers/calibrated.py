@@ -7,10 +7,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import sklearn
+from scipy.special import logit
 
 from suffice.arrays import Floats
 from suffice.errors import UnsupportedModel
 from suffice.models.link import Link
+from suffice.models.trees import Trees
 from suffice.readers.reading import Cutoff, Reading
 from suffice.readers.refusals import require
 from suffice.readers.signature import make_classes
@@ -30,6 +33,8 @@ _CALIBRATORS = {
     "isotonic": "sklearn.isotonic.IsotonicRegression",
     "temperature": "sklearn.calibration._TemperatureScaling",
 }
+# From 1.10 on, a calibrator takes probabilities, or their logit, even where there is a score.
+_PREFERS_CHANCES = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 10)
 
 
 def read_calibrated(model: Any, read: Read) -> Reading:
@@ -46,7 +51,8 @@ def read_calibrated(model: Any, read: Read) -> Reading:
         if len(classes) > 2:
             link = _link_of_many(fold, inner, stand_in.has_scores and len(folds) == 1)
         else:
-            link = _link_of_two(model, fold, inner, stand_in.has_scores)
+            on_score = stand_in.has_scores and not (_PREFERS_CHANCES and stand_in.has_chances)
+            link = _link_of_two(model, fold, inner, on_score)
         readings.append(replace(inner, link=link, has_chances=True, plain_vote=False))
         quiet_folds.append(altered(fold, estimator=stand_in))
     quiet = altered(model, estimator=None, calibrated_classifiers_=quiet_folds)
@@ -76,6 +82,10 @@ def _link_of_two(model: Any, fold: Any, inner: Reading, on_score: bool) -> Link:
         link = Link(roundoff=link.roundoff)
     else:
         require_chances(inner, model)
+        if _PREFERS_CHANCES and fold.method != "isotonic":
+            # A temperature takes a score x as the pair of logits -x and x.
+            as_score = partial(_logit, _epsilon(inner), 1.0 if fold.method == "sigmoid" else 0.5)
+            link, on_score = replace(link, after=(*link.after, as_score)), True
     curve, has_flats = partial(_calibrate, calibrator), False
     if fold.method == "temperature":
         curve = partial(_temper, calibrator, on_score)
@@ -84,6 +94,22 @@ def _link_of_two(model: Any, fold: Any, inner: Reading, on_score: bool) -> Link:
         precision = float(np.finfo(calibrator.X_thresholds_.dtype).epsneg)
         link = replace(link, roundoff=max(link.roundoff, precision))
     return replace(link, after=(*link.after, curve), has_flats=has_flats)
+
+
+def _epsilon(inner: Reading) -> float:
+    """Of the floats in which the model gives its probabilities."""
+    link = inner.link
+    xgboost = isinstance(inner.scorer, Trees) and link.shape == "sigmoid" and not link.after
+    if link.roundoff != 2.0**-53 and not xgboost:
+        raise UnsupportedModel(
+            "From scikit-learn 1.10 on, only method='isotonic' is supported around this "
+            f"{inner.title}, which computes partly in float32."
+        )
+    return 2 * link.roundoff
+
+
+def _logit(epsilon: float, share: float, chances: Floats) -> Floats:
+    return np.asarray(share * logit(np.clip(chances, epsilon, 1 - epsilon)))
 
 
 def _calibrator(fold: Any) -> Any:
