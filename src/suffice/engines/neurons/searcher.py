@@ -176,7 +176,8 @@ def _new_sieve(net: Net, neurons: Ints) -> Sieve:
     score[:-1, -1] = net.bias[scores:]
     lanes, top_bits = range(min(64, 2 ** len(inner))), 2 ** int((outer < net.start[1]).sum()) - 1
     small = np.array([sum(1 << i for i in lanes if i.bit_count() < n) for n in range(8)], np.uint64)
-    words = [np.zeros(math.ceil(2 ** len(inner) / 64), dtype) for dtype in (np.uint64, np.int64)]
+    count = math.ceil(2 ** len(inner) / 64)
+    words = np.zeros(count, np.uint64), np.zeros(count, np.int64)
     scratch = np.zeros(end), np.zeros((3, 64))
     cache = np.zeros((256, net.start[2] - net.start[1])), np.full((256, 3), -1)
     return Sieve(
