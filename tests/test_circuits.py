@@ -270,7 +270,14 @@ def test_a_leaky_torch_network():
 @pytest.mark.parametrize("name", KINDS[:2] + KINDS[3:5])
 @pytest.mark.parametrize(
     ("seed", "hidden", "lanes"),
-    [(0, [7, 4], 16), (1, [1, 12], 16), (2, [3, 4, 4], 16), (4, [4, 7], 3), (5, [3, 8], 16)],
+    [
+        (0, [7, 4], 16),
+        (1, [1, 12], 16),
+        (2, [3, 4, 4], 16),
+        (4, [4, 7], 3),
+        (5, [3, 8], 16),
+        (3, [11], 7),
+    ],
 )
 def test_a_sweep_meets_every_set(name, seed, hidden, lanes, monkeypatch):
     monkeypatch.setattr(searcher, "MOST_LANES", lanes)

@@ -131,13 +131,14 @@ class Searcher:
             most = min(most + count, _BATCH)
 
     def can_sift(self, within: Bools, most: int) -> bool:
-        """With one layer to choose from, the walk's bounds are exact, and far better."""
+        """With one layer to choose from, the walk's bounds are exact, and mostly far better."""
         task, (outer, inner) = self.task, _split(self.net, self._neurons[within])
-        if len(self.net.start) < 4 or not 0 < len(outer) < 60:
+        if not 0 < len(outer) < 60:
             return False
+        reach = _MOST_SIFTED if len(self.net.start) > 3 else _MOST_SIFTED // 16
         choices = sum(math.comb(len(outer), size) for size in range(most + 1))
         each_row_decides = task.all_rows and (task.all_literals or task.sure.shape[1] == 1)
-        return each_row_decides and choices * max(1, 2 ** len(inner) // 256) <= _MOST_SIFTED
+        return each_row_decides and choices * max(1, 2 ** len(inner) // 256) <= reach
 
     def sifted(
         self, within: Bools, most: Callable[[], int], budget: Budget

@@ -47,6 +47,9 @@ class Sieve(NamedTuple):
 
 @step
 def _sums(net: Net, task: Task, s: Sieve, row: int, choice: int, p: Pass) -> None:
+    if len(net.start) == 3:  # The last hidden layer is the first.
+        copy(p.z[: net.start[1]], task.top[row])
+        return
     slot, fill = row & (len(s.held) - 1), fill_of(task, row)
     sums = s.sums[slot]
     if s.held[slot, 0] != row or s.held[slot, 2] > _UPDATES:
