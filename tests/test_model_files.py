@@ -116,6 +116,8 @@ def test_early_stopping_follows_the_interface_that_saved_the_file(tmp_path):
     [
         (r'"weight":\s*[\d.]+', '"weight":null', "a leaf has no weight"),
         (r'"scale_and_bias":', '"scale_and_bias":[1,[]],"other":', "its biases do not match"),
+        (r'"scale_and_bias":', '"a":NaN,"scale_and_bias":', "Out of range float"),
+        (r'"scale_and_bias":', f'"a":{10**400},"scale_and_bias":', "a number is too large"),
     ],
 )
 def test_what_would_crash_catboost_never_reaches_it(old, new, message, tmp_path):

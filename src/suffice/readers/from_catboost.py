@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 import math
+import re
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -99,6 +100,9 @@ def read_file(data: bytes) -> Reading:
 
 
 def read_document(data: bytes, document: Any) -> Reading:
+    # CatBoost's parser stops at NaN, a huge number or half a character, and loads what it has.
+    strict = json.dumps(document, allow_nan=False, ensure_ascii=False).encode()
+    require(re.search(rb"(?<!\d)\d{309}", strict) is None, "a number is too large")
     _check_document(document)
     with tempfile.TemporaryDirectory() as directory:  # CatBoost reads JSON only from a path.
         path = Path(directory, "model.json")
