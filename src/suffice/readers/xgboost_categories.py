@@ -110,7 +110,7 @@ def coding(
 
 
 def _as_stored(known: Sequence[Hashable]) -> list[bytes]:
-    """XGBoost cuts the bytes of the names at offsets that count their characters."""
+    """XGBoost 3.2 cuts the bytes of the names at offsets that count their characters."""
     text = "".join(map(str, known)).encode()
     return [text[a:b] for a, b in pairwise(np.cumsum([0, *(len(str(name)) for name in known)]))]
 
@@ -120,9 +120,9 @@ def _true_names(
 ) -> list[Any]:
     values = reference.column(names[at], at)
     known = [] if values is None else values.astype("category").cat.categories.tolist()
-    if _as_stored(known) != stored:
+    if stored not in (_as_stored(known), [str(name).encode() for name in known]):
         raise reference.NeedsData(
-            f"XGBoost cannot store the categories of {names[at]!r}, since their names are not all "
+            f"XGBoost may garble the categories of {names[at]!r}, since their names are not all "
             "ASCII. Give data in which that column has exactly its training categories, in their "
             "training order.",
             names,
