@@ -18,6 +18,7 @@ from test_limits import ctrl_c_after
 from worlds import applicant_world, steps
 
 from suffice import Distance, Explainer, OneOf, Range
+from suffice.engines.network import search
 from suffice.engines.network.kernel.bounds import bound_neurons, bound_sums
 from suffice.engines.network.kernel.forward import attack
 from suffice.engines.network.kernel.hope import hope
@@ -168,6 +169,21 @@ def test_a_tolerance_is_proved_right_up_to_the_exact_range(seed):
         assert verdict.holds is (factor > 1)
         for witness in verdict.witness or ():
             assert abs(scores_of(layers, witness) - value) > reach * factor
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_halving_a_region_loses_no_point(seed, monkeypatch):
+    """Small networks are decided on one relaxation, unless it is given up at once."""
+    for name in "_NODES_A_NEURON", "_GAIN", "_LEAST_WORK":
+        monkeypatch.setattr(search, name, 0)
+    monkeypatch.setattr(search.Search, "attack", lambda *_: np.inf)
+    random = np.random.default_rng(seed)
+    layers, row = draw_layers(random, [6, 8, 8, 1]), random.uniform(-1, 1, 6)
+    value, box = scores_of(layers, row).item(), (-np.ones(6), np.ones(6))
+    reach = max(sign * value - least(layers, *box, np.array([sign])) for sign in (1, -1))
+    model = as_mlp(layers, regressor=True)
+    explainer = Explainer(model, domain=Range(-1, 1), tolerance=0.999 * reach)
+    assert explainer.is_sufficient([], row, effort=10**5).holds is False
 
 
 def curved_steps(seed):

@@ -210,8 +210,8 @@ class World:
         self.effort = effort = pick(self.random, [None, None, None, 0, 1, 3, 10, 40])
         note(f"{query} at {self.own}, {self.options}, {effort=}, {options}")
         answer = getattr(self.explainer, query)(*arguments, effort=effort, **options)
-        by_distance = isinstance(options.get("cost"), str | Distance)
-        self.check_form(answer, effort is None and (self.proves_distances or not by_distance))
+        fine = isinstance(options.get("cost"), str | Distance) or options.get("margin")
+        self.check_form(answer, effort is None and (self.proves_distances or not fine))
         return answer
 
     def check_form(self, answer, finishes):
