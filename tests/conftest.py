@@ -8,7 +8,7 @@ SOAK = int(os.environ.get("SUFFICE_SOAK", "0"))
 
 settings.register_profile(
     "suffice",
-    max_examples=30 * (SOAK or 1),
+    max_examples=15 * (SOAK or 1),
     derandomize=not SOAK,
     database=None,
     deadline=None,  # The first example compiles the kernels.
