@@ -24,7 +24,7 @@ from suffice.engines.ensemble.counting import search
 from suffice.queries.completions import Completions
 
 MEASURES = ["uniform", "columns", "rows"]
-FEWER = settings(max_examples=settings().max_examples // 10)
+FEWER = settings(max_examples=settings().max_examples // 5)
 EFFORTS = [0, 4, 20, 100]
 
 

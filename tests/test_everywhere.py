@@ -30,7 +30,7 @@ from suffice.engines.ensemble.pairs import climbing, finder, products, proof
 
 MOST_POINTS = 20_000
 SEEDS = st.integers(0, 2**31 - 1)
-FEWER = settings(max_examples=settings().max_examples // 8)
+FEWER = settings(max_examples=settings().max_examples // 5)
 
 
 @contextmanager

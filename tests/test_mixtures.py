@@ -14,7 +14,7 @@ from worlds import applicant_world, steps
 
 from suffice import UnsupportedModel
 
-FEWER = settings(max_examples=settings().max_examples // 6)
+FEWER = settings(max_examples=settings().max_examples // 4)
 MEMBERS = LAST | {"svm": LinearSVC(random_state=0), "weak": LogisticRegression(C=0.02)}
 VOTES = ["forest histogram", "xgboost lightgbm forest", "linear forest", "linear weak xgboost"]
 

@@ -119,7 +119,7 @@ def test_finite_domains_equal_exhaustive_search(kind, seed):
 
 
 @pytest.mark.parametrize("kind", ["plain", "tiny", "huge", "uneven", "float32"])
-@settings(max_examples=settings().max_examples // 15)
+@settings(max_examples=settings().max_examples // 7)
 @given(seed=SEEDS)
 def test_continuous_domains_equal_an_exact_program(kind, seed):
     random, dtype = np.random.default_rng(seed), np.float32 if kind == "float32" else np.float64

@@ -61,7 +61,7 @@ FITTED = {
     "network pipeline": lambda seed: prepared(network(seed)),
 }
 KINDS = ["fbdd", "perceptron", *FITTED]
-MODELS = settings().max_examples // 6  # of each fitted kind, since fitting takes longest
+MODELS = settings().max_examples // 4  # of each fitted kind, since fitting takes longest
 
 
 class Universe:
@@ -226,7 +226,7 @@ def test_p5_reasons_and_contrasts_hit_each_other(world, at, random):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@settings(max_examples=settings().max_examples // 15)
+@settings(max_examples=settings().max_examples // 7)
 @given(data=st.data())
 def test_p6_p7_global_sets_hit_the_local_ones_of_every_input(kind, data):
     world, _, _ = data.draw(trials(kind))
@@ -258,7 +258,7 @@ def test_p11_p12_the_global_reason_is_what_is_ever_necessary(world, at, random):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@settings(max_examples=settings().max_examples // 10)
+@settings(max_examples=settings().max_examples // 5)
 @given(data=st.data())
 def test_p13_shares(kind, data):
     world, _, random = data.draw(trials(kind))
