@@ -184,8 +184,9 @@ def _lines(name: str, subject: Subject, commands: int, folder: Path) -> Iterator
         (times, complete), batch, command = zip(*runs, strict=True), "", ""
         if query.local and query.command and max(times) < TIME_LIMIT / 10:
             many = rows[: min(_MOST_IN_A_BATCH, int(TIME_LIMIT / 2 / np.mean(times)))]
+            asked = "features" if query.method == "roles" else query.method
             options = query.options | {"time_limit": TIME_LIMIT, "n_jobs": 1, "progress": False}
-            spent, _ = _clocked(partial(explainer.explain, many, query.method, **options))
+            spent, _ = _clocked(partial(explainer.explain, many, asked, **options))
             batch = figure(1e3 * spent / len(many))
         if query.command and at < commands:
             command = figure(_command(folder, subject, query))
