@@ -31,6 +31,7 @@ from suffice.models.goal import Goal
 from suffice.models.mixture import Mixture
 
 _PREPARED_LEAVES = 2_000_000  # further classes are packed when a row first has them
+_COUNTED_NODES = 300_000  # Beyond this, listing the leaves for a count outlasts a time limit.
 _STEPS_TO_PROVE_ALL = 100_000  # A check proves a share of 1 far sooner than a count would.
 
 
@@ -48,6 +49,8 @@ class EnsembleEngine(Engine):
         self._boxes: WeakKeyDictionary[Box, tuple[Stage, Slots]] = WeakKeyDictionary()
         # A linear member moves within a cell, and an observed group tells its values apart.
         self._by_cells = not (model.smooth.any() or domain.joint)
+        small = len(self._ensemble.cut) <= _COUNTED_NODES or len(self._ensemble.trees.output) == 1
+        self._counts_by_leaves = small and isinstance(model, Ensemble)
 
     def _new_stage(self, in_play: Bools) -> Stage:
         layout = Layout(self._ensemble, self.features, in_play, self.domain.joint)
@@ -121,7 +124,7 @@ class EnsembleEngine(Engine):
         budget: Budget,
         level: Fraction | None = None,
     ) -> Bounds:
-        if isinstance(self.model, Mixture) or {len(option) for option in goal.options} != {1}:
+        if not self._counts_by_leaves or {len(option) for option in goal.options} != {1}:
             return super().count(row, held, goal, measure, budget, level)
         with budget.keeping_back(0.5):
             if self.probe(row, measure.box, goal).check(held, budget, _STEPS_TO_PROVE_ALL):
@@ -132,7 +135,7 @@ class EnsembleEngine(Engine):
     def agreement(
         self, decision: Decision, held: Bools, measure: Measure, budget: Budget
     ) -> Bounds:
-        if isinstance(self.model, Mixture):
+        if not self._counts_by_leaves:
             return super().agreement(decision, held, measure, budget)
         if not self._counter.is_one_tree:
             if decision.classes is None or not held.any():  # Then one draw at a time is better.
